@@ -24,6 +24,15 @@ class Ensemble:
     def learns_posterior(self) -> bool:
         return self.members[0].learns_posterior
 
+    @property
+    def folds(self) -> int:
+        """Those of its cross-validation, or 1 if it had none."""
+        return self.members[0].history.get("fold", (0, 1))[1]
+
+    def blind_to(self, fold: int) -> "Ensemble":
+        """The members that never saw the simulations i with i mod `folds` = fold."""
+        return Ensemble([member for member in self.members if member.history["fold"][0] == fold])
+
     def sample(self, x: Array, count: int, rng: Generators) -> Array:
         """Each member gives its share, rounded up, and each observation takes `count` of those."""
         share = -(-count // len(self.members))

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
 from cosmili.core.arrays import Array
 from cosmili.core.prior import Prior
+from cosmili.storage.shards import SimulationSet
 
 Block = tuple[Array, Array]  # latent (n, d) and x (n, ...)
 
@@ -22,6 +24,10 @@ class Groups:
     count: int
     prior: Prior
     reach: Array | None = None  # the box that they fill, if they do not follow the prior
+
+    @classmethod
+    def of(cls, simulations: SimulationSet, prior: Prior) -> Self:
+        return cls(simulations.independent, prior, simulations.reach)
 
     def draw(self, rows: int, rng: np.random.Generator) -> Array:
         """Latent points where further simulations could have been."""

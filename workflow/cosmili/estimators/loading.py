@@ -26,7 +26,7 @@ from cosmili.estimators.success import Success
 from cosmili.usercode.reference import CodeReference
 
 DESCRIPTION, WEIGHTS, SUMMARISER = "estimator.json", "weights.safetensors", "summariser"
-CODE = "code"
+CODE, FOLD = "code", "fold-{}"
 STEPS = {kind.__name__: kind for kind in get_args(Step)}
 
 
@@ -54,13 +54,25 @@ def save_estimator(estimator: Estimator, folder: Path) -> None:
     (folder / DESCRIPTION).write_text(json.dumps(description, indent=1))
 
 
+def save_folds(ensemble: Ensemble, folder: Path) -> None:
+    """The first as any estimator, and the others within its folder."""
+    for fold, member in enumerate(ensemble.members):
+        save_estimator(member, folder / FOLD.format(fold) if fold else folder)
+
+
 def load_estimator(folders: Path | str | Sequence[Path | str]) -> Ensemble:
     """The members saved in these folders, on a GPU if there is one."""
     listed = [folders] if isinstance(folders, Path | str) else folders
-    members = [_load_member(Path(folder)) for folder in listed]
+    members = [member for folder in listed for member in _load_folds(Path(folder))]
     if len({(m.blueprint.method, m.blueprint.dimensions, m.shape) for m in members}) != 1:
         raise InputError("an ensemble needs one or more members, of one method and one problem.")
     return Ensemble(members)
+
+
+def _load_folds(folder: Path) -> list[Estimator]:
+    first = _load_member(folder)
+    others = range(1, Ensemble([first]).folds)
+    return [first, *(_load_member(folder / FOLD.format(fold)) for fold in others)]
 
 
 def _load_member(folder: Path) -> Estimator:

@@ -59,7 +59,7 @@ def train_estimator(
             f"If the cause lies outside the simulator's files, delete {shards[0].parents[1]}."
         )
     seed = derive_seed(seed, "train", method, member)
-    groups = simulations.independent
+    groups = Groups.of(simulations, built)
     checkpoint = output.with_name(f".{output.name}.checkpoint")
     estimator = train(
         settings,
@@ -70,7 +70,7 @@ def train_estimator(
         simulate=_fresh_pairs(stream, built, seed) if stream else None,
         memory_bytes=job_memory(),
         derivatives=SimulationSet(derivatives).x if derivatives else None,
-        groups=Groups(groups, built, simulations.reach) if groups < len(simulations) else None,
+        groups=groups if groups.count < len(simulations) else None,
     )
     with published(output) as draft:
         save_estimator(estimator, draft)
