@@ -37,7 +37,7 @@ class Grouped:
         return -(white**2).sum(axis=1) / 2 - np.log(size * np.ones(len(data))).sum(axis=1)
 
 
-def _banded(size, correlation):
+def banded(size, correlation):
     return correlation ** np.abs(np.subtract.outer(np.arange(size), np.arange(size)))
 
 
@@ -83,7 +83,7 @@ PROBLEMS = {
     "spectrum": Grouped(
         Prior(COSMOLOGY | {"A_SN": Logarithmic(Uniform(*np.log([0.25, 4])))}),
         _spectrum,
-        0.08**2 * _banded(30, 0.7),
+        0.08**2 * banded(30, 0.7),
         0.1**2 * np.eye(30),
         rows=15,
         logarithmic=True,
@@ -91,7 +91,7 @@ PROBLEMS = {
     "shear": Grouped(
         Prior(COSMOLOGY | {"m": Normal(0, 0.03)}),
         _shear,
-        0.1**2 * _banded(40, 0.5),
+        0.1**2 * banded(40, 0.5),
         0.1**2 * np.eye(40),
         rows=10,
         size=lambda theta: theta[:, 1:2] / 0.8,
@@ -100,18 +100,18 @@ PROBLEMS = {
     "five": Grouped(
         Prior({f"p{i}": Uniform(-1, 1) for i in range(5)}),
         lambda theta: (theta + 0.3 * theta * np.roll(theta, 1, 1)) * [2, 1, 1, 0.4, 0.05] @ SLOPES,
-        _banded(60, 0.3),
+        banded(60, 0.3),
         0.25 * np.eye(60),
         rows=5,
     ),
     "peaks": Grouped(
-        Prior(COSMOLOGY), _peaks, 16 * _banded(15, 0.8), 4 * _banded(15, -0.3), rows=8
+        Prior(COSMOLOGY), _peaks, 16 * banded(15, 0.8), 4 * banded(15, -0.3), rows=8
     ),
     # These two have shaped no default.
     "clusters": Grouped(
         Prior(COSMOLOGY | {"slope": Uniform(0.5, 1.5)}),
         _clusters,
-        0.1**2 * _banded(24, 0.9),
+        0.1**2 * banded(24, 0.9),
         np.diag(np.geomspace(0.03, 0.3, 24) ** 2),
         rows=12,
         logarithmic=True,
@@ -120,7 +120,7 @@ PROBLEMS = {
         Prior({"dilation": Uniform(0.85, 1.15), "bias": Normal(1.5, 0.15)}),
         _wiggles,
         0.2**2 * np.eye(50),
-        0.1**2 * _banded(50, 0.4),
+        0.1**2 * banded(50, 0.4),
         rows=20,
     ),
 }

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -48,11 +49,16 @@ class Estimator:
 
     @property
     def device(self) -> torch.device:
-        return next(self.network.parameters()).device
+        return next(chain(self.network.parameters(), self.network.buffers())).device
 
     def summarise(self, x: Array) -> Array:
         """The scaled and compressed data, of shape (m, summaries)."""
         return as_array(self._embedded(x))
+
+    def network_input(self, x: Array) -> Tensor:
+        """What the network was trained on. A guided one has no embedding."""
+        y = as_tensor(self.preprocessing(self._inputs(x)))
+        return self.guide(y) if self.guide else y
 
     def sample(self, x: Array, count: int, rng: Generators) -> Array:
         """The posterior's draws, of shape (m, count, d), from one generator or one for each row."""

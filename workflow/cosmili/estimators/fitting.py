@@ -12,6 +12,7 @@ from torch import Tensor
 from cosmili.core.arrays import Array
 from cosmili.core.seeds import derive_seed
 from cosmili.estimators.batch_loader import BatchLoader, TrainingSet
+from cosmili.estimators.emulation.emulator import Emulator
 from cosmili.estimators.estimator import Estimator
 from cosmili.estimators.guide import Guide
 from cosmili.estimators.history import loss_history
@@ -19,17 +20,16 @@ from cosmili.estimators.kinds import LIKELIHOOD, POSTERIOR, Kind, kind_of
 from cosmili.estimators.layers import as_tensor
 from cosmili.estimators.learned import Blueprint, Learned
 from cosmili.estimators.loop import Fit, Schedule, Trainer
-from cosmili.estimators.networks import LEARNED_COMPRESSIONS, Likelihood
+from cosmili.estimators.networks import LEARNED_COMPRESSIONS, Likelihood, Network
 from cosmili.estimators.options import EstimatorSettings, PosteriorSettings
 from cosmili.estimators.policy import Candidate, Choice, Compression, choose_candidates
 from cosmili.estimators.preprocessing import Preprocessing, fit_preprocessing
 from cosmili.estimators.schedules import full_schedule, shortened, stretch
-from cosmili.estimators.screening import lattice_steps
+from cosmili.estimators.screening import BLUR, lattice_steps
 from cosmili.estimators.selection import halve, try_briefly
+from cosmili.estimators.steps import Scale
 from cosmili.estimators.success import fit_success
 
-# Discrete values have no density, so a likelihood sees them blurred by this share of their spacing.
-BLUR = 0.3
 # The shares of a full schedule that a guide's two networks get.
 GUIDE_START, GUIDE_MODEL = 0.08, 0.35
 GAUSSIAN = Candidate("gaussian")
@@ -50,6 +50,15 @@ def fit_estimator(
     return estimator
 
 
+def fit_to_draws(
+    trainer: Trainer, settings: EstimatorSettings, draws: TrainingSet, emulator: Emulator
+) -> Estimator:
+    """They are scaled already, and the emulator itself is the guide."""
+    compression = Compression("none", "The emulator's draws are taken as they are.")
+    unchanged = Preprocessing([Scale.identity(draws.sample[1].shape[1])])
+    return _Job(trainer, draws, settings, unchanged, compression, emulator=emulator).fit()
+
+
 @dataclass(frozen=True)
 class _Job:
     """One training set under one preprocessing. Its loaders and guide are made on first use."""
@@ -60,6 +69,7 @@ class _Job:
     preprocessing: Preprocessing
     compression: Compression
     summariser: Estimator | None = None
+    emulator: Emulator | None = None  # which made the data
     brief: bool = False  # whether its schedules are shortened, the guide's included
     entered: dict[Candidate, str] = field(default_factory=dict)  # with their names in the trainer
 
@@ -148,9 +158,11 @@ class _Job:
     @cached_property
     def _guide(self) -> Guide:
         torch.manual_seed(derive_seed(self.trainer.seed, "guide"))
-        guide = Guide(self._dimensions, self.settings, self.preprocessing.scale)
+        guide = Guide(self._dimensions, self.settings, self.preprocessing.scale, self.emulator)
         parts = (POSTERIOR, guide.start, GUIDE_START), (LIKELIHOOD, guide.model, GUIDE_MODEL)
         for kind, network, share in parts:
+            if not isinstance(network, Network):
+                continue
             blueprint, loader = self._plan(kind, GAUSSIAN)
             full = self._schedule(kind, blueprint, loader)
             short = replace(full, epochs=math.ceil(share * full.epochs / stretch(self.settings)))
@@ -184,7 +196,7 @@ class _Job:
             loader = self._blurred_loader if kind.models_data else self._loader
         compression, shape = self.compression.name, tuple(loader.sample[1].shape[1:])
         blueprint = Blueprint(kind.tag, architecture, compression, self._dimensions, shape, guided)
-        return blueprint, loader
+        return replace(blueprint, emulated=guided and self.emulator is not None), loader
 
     def _schedule(self, kind: Kind, blueprint: Blueprint, loader: BatchLoader) -> Schedule:
         rows = round(loader.rows * self.trainer.scale)

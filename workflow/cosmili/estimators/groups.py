@@ -36,6 +36,9 @@ class Groups:
         low, high = ndtr(self.prior.to_latent(self.prior.with_fixed(self.reach)))
         return ndtri(rng.uniform(low, high, (rows, len(low))))
 
+    def log_density(self, latent: Array) -> Array:
+        return self.prior.latent_log_density(latent)
+
 
 class ValidationFirst(Sequence[Block]):
     """Some simulations' rows as the first block, and then every block without those simulations."""

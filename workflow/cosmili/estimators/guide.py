@@ -10,7 +10,8 @@ poor model makes the posterior harder to learn but does not bias it.
 import torch
 from torch import Tensor, nn
 
-from cosmili.estimators.densities import Components, Mixture
+from cosmili.estimators.densities import Mixture
+from cosmili.estimators.emulation.emulator import Emulator
 from cosmili.estimators.layers import parameter_features
 from cosmili.estimators.learned import Blueprint
 from cosmili.estimators.networks import Likelihood, Posterior, gaussian_prior
@@ -19,7 +20,7 @@ from cosmili.estimators.steps import Scale
 
 # The longest move of each iteration, in the latent space. They shrink so that none oscillates.
 RADII = (1.0, 1.0, 0.5, 0.5, 0.25, 0.25, 0.1)
-DIFFERENCE = 0.01
+DIFFERENCE, PROBE = 0.01, 1.5  # in the latent space, and in standard deviations
 # The data stay in the context so that nothing is lost, but quietly: there they are mostly noise.
 DATA_WEIGHT = 0.2
 ROWS_AT_ONCE = {"cpu": 512, "cuda": 4096}
@@ -29,11 +30,13 @@ class Guide(nn.Module):
     prior_mean: Tensor
     prior_precision: Tensor
 
-    def __init__(self, dimensions: int, settings: EstimatorSettings, scale: Scale) -> None:
+    def __init__(
+        self, dimensions: int, settings: EstimatorSettings, scale: Scale, emulator: Emulator | None = None
+    ) -> None:
         super().__init__()
         blueprint = Blueprint(PosteriorSettings.tag, "gaussian", "none", dimensions, scale.sd.shape)
         self.start = Posterior(blueprint, settings)
-        self.model = Likelihood(blueprint, settings, scale)
+        self.model = emulator or Likelihood(blueprint, settings, scale)
         self.register_buffer("prior_mean", torch.zeros(dimensions))
         self.register_buffer("prior_precision", torch.eye(dimensions))
 
@@ -54,17 +57,25 @@ class Guide(nn.Module):
         unsettled = (step.unsqueeze(1) @ factor).norm(dim=-1)
         sharpness = factor.diagonal(0, 1, 2).log() / 2
         context = [parameter_features(best), sharpness, unsettled.log1p(), misfit.log1p()]
-        return torch.cat([factor.flatten(1), best, *context, DATA_WEIGHT * y], dim=1)
+        rest = self._probes(best, factor, y) if isinstance(self.model, Emulator) else DATA_WEIGHT * y
+        return torch.cat([factor.flatten(1), best, *context, rest], dim=1)
+
+    def _probes(self, best: Tensor, factor: Tensor, y: Tensor) -> Tensor:
+        """How far the log posterior departs from Laplace's, along each axis of the frame.
+
+        An emulator's draws follow its likelihood exactly, so this tells more than the data would.
+        """
+        axes = PROBE * torch.linalg.inv_ex(factor).inverse.nan_to_num()
+        points = best.unsqueeze(1) + torch.cat([0 * axes[:, :1], axes, -axes], dim=1)
+        offsets = points - self.prior_mean
+        prior = (offsets @ self.prior_precision * offsets).sum(-1) / 2
+        values = self.model.log_likelihood(points, y.unsqueeze(1)) - prior
+        return (values[:, 1:] - values[:, :1] + PROBE**2 / 2).nan_to_num().asinh().float()
 
     def _score(self, latent: Tensor, y: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """L, the Gauss-Newton step, and χ² per value."""
-        density, size = self.model.density, latent.shape[1]
-        assert isinstance(density, Mixture)
-        offsets = DIFFERENCE * torch.eye(size + 1, device=y.device)[:, 1:]
-        parts = density.components(parameter_features(latent.unsqueeze(1) + offsets))
-        # Only the mean moves: the noise stays that of the point itself.
-        moved = Components(*(part[:, 0] for part in parts))._replace(mean=parts.mean.squeeze(2))
-        u = density.whiten(y, moved, self.model.link)[0]
+        offsets = DIFFERENCE * torch.eye(latent.shape[1] + 1, device=y.device)[:, 1:]
+        u = self.model.misfits(latent.unsqueeze(1) + offsets, y)
         u = u.double().nan_to_num(0, 0, 0).clamp(-1e4, 1e4)  # so that the Cholesky factor exists
         slopes = (u[:, :1] - u[:, 1:]) / DIFFERENCE
         prior = self.prior_precision.double()

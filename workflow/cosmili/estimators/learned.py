@@ -15,6 +15,7 @@ class Blueprint:
     dimensions: int
     shape: tuple[int, ...]  # of the preprocessed data
     guided: bool = False
+    emulated: bool = False  # whether its guide follows an emulator, and not a network
 
 
 class Learned(nn.Module):

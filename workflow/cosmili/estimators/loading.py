@@ -13,6 +13,7 @@ from torch import nn
 
 from cosmili.core.errors import InputError
 from cosmili.core.formats import FORMAT_VERSION, check_format
+from cosmili.estimators.emulation.emulator import ARCHITECTURE, Emulator
 from cosmili.estimators.ensemble import Ensemble
 from cosmili.estimators.estimator import Estimator
 from cosmili.estimators.guide import Guide
@@ -94,7 +95,7 @@ def _load_member(folder: Path) -> Estimator:
             for i, kind in enumerate(STEPS[name] for name in description["steps"])
         ]
     )
-    scale = preprocessing.scale
+    scale, emulator = preprocessing.scale, Emulator() if blueprint.emulated else None
     estimator = Estimator(
         blueprint,
         settings,
@@ -103,7 +104,7 @@ def _load_member(folder: Path) -> Estimator:
         _blank_network(blueprint, settings, scale),
         description["history"],
         success=Success(blueprint.dimensions) if description["success"] else None,
-        guide=Guide(blueprint.dimensions, settings, scale) if blueprint.guided else None,
+        guide=Guide(blueprint.dimensions, settings, scale, emulator) if blueprint.guided else None,
         summariser=_load_member(folder / SUMMARISER) if description["summariser"] else None,
     )
     networks = _networks(estimator).to(default_device()).eval()
@@ -118,6 +119,8 @@ def _load_member(folder: Path) -> Estimator:
 
 
 def _blank_network(blueprint: Blueprint, settings: EstimatorSettings, scale: Scale) -> Learned:
+    if blueprint.architecture == ARCHITECTURE:
+        return Emulator()
     if settings.backend == "sbi":
         from cosmili.estimators.sbi_backend.recipes import recipe_for
 

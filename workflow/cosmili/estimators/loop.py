@@ -151,6 +151,11 @@ class Trainer:
         self._tensors, self._records = _read_checkpoint(self.checkpoint, self._task)
         self._started -= max((s for r in self._records.values() for s in r.seconds), default=0.0)
 
+    def for_part(self, name: str) -> "Trainer":
+        """A trainer with a seed of its own, for one of several estimators."""
+        report = self.progress
+        return Trainer(derive_seed(self.seed, name), None, report and (lambda m: report(f"{name}: {m}")))
+
     @property
     def seconds(self) -> float:
         return time.process_time() - self._started

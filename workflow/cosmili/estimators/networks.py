@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor, nn
 
-from cosmili.estimators.densities import Flow, Framed, Link, Mixture, build_density
+from cosmili.estimators.densities import Components, Flow, Framed, Link, Mixture, build_density
 from cosmili.estimators.embeddings import Embedding, user_embedding
 from cosmili.estimators.layers import Perceptron, as_array, parameter_features
 from cosmili.estimators.learned import Blueprint, Learned, LearnedLikelihood, LearnedPosterior
@@ -104,6 +104,13 @@ class Likelihood(Network, LearnedLikelihood):
 
     def log_likelihood(self, latent: Tensor, y: Tensor) -> Tensor:
         return self.density.log_density(y, parameter_features(latent), self.link)
+
+    def misfits(self, points: Tensor, y: Tensor) -> Tensor:
+        """A Gaussian's white residuals of y (m, ·) at points (m, n, d), all with the first's noise."""
+        assert isinstance(self.density, Mixture)
+        parts = self.density.components(parameter_features(points))
+        moved = Components(*(part[:, 0] for part in parts))._replace(mean=parts.mean.squeeze(2))
+        return self.density.whiten(y, moved, self.link)[0]
 
     def loss(self, latent: Tensor, y: Tensor) -> Tensor:
         return -self.log_likelihood(latent, y).mean()

@@ -15,8 +15,8 @@ FEW_VALUES, MANY_VALUES = 32, 256
 MIN_ROWS_TO_GUIDE = 200
 # An easy posterior is learned in a brief training, after which more only overfits.
 BRIEF_DIMENSIONS, BRIEF_ROWS = 4, range(500, 30_000)
-# An emulator's cost grows as the cube of either, and it needs a few simulations for each slope.
-MAX_EMULATED_GROUPS, MAX_EMULATED_VALUES, GROUPS_PER_SLOPE = 2500, 2048, 3
+# An emulator needs all its rows in memory, and a few simulations for each slope.
+MAX_EMULATED_VALUES, SIMULATIONS_PER_SLOPE, MIN_EMULATED = 10_000, 3, 25
 ASKED = "The settings ask for it."
 
 
@@ -154,17 +154,15 @@ def choose_candidates(
 
 
 def why_not_emulate(
-    settings: EstimatorSettings, *, groups: int, dimensions: int, values: int
+    settings: EstimatorSettings, *, simulations: int, dimensions: int, values: int
 ) -> str | None:
-    """For a suite of `groups` simulations with several rows each."""
-    if settings.compression != "auto" or settings.stream:
-        return "The settings ask for a compression or for fresh simulations."
+    named = kind_of(settings).models_data and settings.architecture not in ("auto", "gaussian")
+    if settings.compression != "auto" or named:
+        return "The settings ask for a compression or an architecture that an emulator lacks."
     if values > MAX_EMULATED_VALUES:
         return f"{values:,} values are too many for an emulator."
-    if groups > MAX_EMULATED_GROUPS:
-        return f"{groups:,} simulations need no emulator."
-    if groups < GROUPS_PER_SLOPE * (dimensions + 2):
-        return f"{groups:,} simulations are too few for an emulator of {dimensions} parameters."
+    if simulations < max(SIMULATIONS_PER_SLOPE * (dimensions + 2), MIN_EMULATED):
+        return f"{simulations:,} simulations are too few for an emulator of {dimensions} parameters."
     return None
 
 

@@ -74,6 +74,10 @@ def independent_columns(x: Array) -> Array:
     return np.flatnonzero((own_part > 1e-6) | (np.ptp(x, axis=0) == 0))
 
 
+# Discrete values have no density, so a likelihood sees them blurred by this share of their spacing.
+BLUR = 0.3
+
+
 def lattice_steps(x: Array) -> Array:
     """The spacing of each column's values if they are discrete, and otherwise zero."""
     x = x[:MAX_ROWS]

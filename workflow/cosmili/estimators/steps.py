@@ -56,6 +56,10 @@ class Scale:
         return cls(centre, width, bent.mean(0), np.where(sd > 0, sd, 1.0))
 
     @classmethod
+    def identity(cls, size: int) -> Self:
+        return cls(*(np.full(size, value) for value in (0.0, 1e8, 0.0, 1e-8)))
+
+    @classmethod
     def linear(cls, x: Array) -> Self:
         centre = np.median(x[:ROWS_TO_FIT], axis=0)
         spread = np.abs(x - centre).max(0)

@@ -8,7 +8,6 @@ import numpy as np
 from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError
 from cosmili.estimators.batch_loader import Block, TrainingSet
-from cosmili.estimators.emulation.fitting import emulate_if_better
 from cosmili.estimators.estimator import Estimator
 from cosmili.estimators.fitting import fit_estimator
 from cosmili.estimators.groups import Groups
@@ -47,5 +46,4 @@ def train(
 
         return fit_with_sbi(trainer, settings, data)
     trainer.resume([settings.tag, settings.canonical(), seed, data.rows, len(data.sample[0])])
-    estimator = fit_estimator(trainer, settings, data, derivatives)
-    return emulate_if_better(trainer, estimator, data, groups) if groups else estimator
+    return fit_estimator(trainer, settings, data, derivatives)

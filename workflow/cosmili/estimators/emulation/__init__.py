@@ -1,1 +1,1 @@
-"""A smooth model of a suite with few simulations, which gives a network as many as it needs."""
+"""A Gaussian likelihood with a smooth mean, which needs far fewer simulations than a network."""

@@ -1,74 +1,114 @@
-"""Gaussian summaries of the data at any parameters, with the scatter of a new simulation."""
+"""A fitted model as a likelihood that can be stored, sampled and drawn from."""
+
+import math
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+import torch
+from torch import Tensor
 
-from cosmili.core.arrays import Array
-from cosmili.core.prior import Prior
-from cosmili.estimators.emulation.mean import GROUPS_TO_SEARCH, SmoothMean
-from cosmili.estimators.emulation.rows import Rows
-from cosmili.estimators.emulation.scatter import Scatter
-from cosmili.estimators.emulation.summaries import fit_summaries
-from cosmili.estimators.screening import varying_columns
-from cosmili.estimators.steps import Scale, Select, Step
+from cosmili.estimators.emulation.model import Model
+from cosmili.estimators.emulation.noise import whitener
+from cosmili.estimators.emulation.basis import Series, bumps, powers, products
+from cosmili.estimators.layers import default_device
+from cosmili.estimators.learned import LearnedLikelihood
 
-MAX_ROWS = 30_000
-
-
-class Emulator:
-    def __init__(self, prior: Prior, latent: Array, x: Array, labels: Array) -> None:
-        """`labels` tell which rows share a simulation."""
-        latent, x, labels = latent[:MAX_ROWS], x[:MAX_ROWS], labels[:MAX_ROWS]
-        natural, select = prior.natural(prior.from_latent(latent)), Select(varying_columns(x))
-        self._prior, self._centre, self._spread = prior, natural.mean(0), natural.std(0)
-        rows = Rows(self._inputs(latent), select(x), labels)
-        scale = _best_scale(rows.where(rows.group < GROUPS_TO_SEARCH))
-        project, summaries = fit_summaries(rows.holding(scale(rows.y)))
-        self.steps: list[Step] = [select, scale, project]
-        self._mean = SmoothMean(rows.holding(summaries))
-        self._scatter = Scatter(rows.holding(self._mean.residuals))
-
-    def summarise(self, x: Array) -> Array:
-        for step in self.steps:
-            x = step(x)
-        return x
-
-    def draw(self, latent: Array, rng: np.random.Generator) -> Array:
-        """Summaries, one row for each of latent."""
-        mean, factors = self._gaussians(latent)
-        return mean + (factors @ rng.normal(size=(*mean.shape, 1)))[..., 0]
-
-    def log_likelihood(self, latent: Array, x: Array) -> Array:
-        """Of every row of x at every row of latent, up to a constant."""
-        mean, factors = self._gaussians(latent)
-        whitening = np.linalg.inv(factors)
-        squares = [
-            (np.einsum("nij,nj->ni", whitening, summaries - mean) ** 2).sum(1)
-            for summaries in self.summarise(x)
-        ]
-        return np.linalg.slogdet(whitening)[1] - np.array(squares) / 2
-
-    def _gaussians(self, latent: Array) -> tuple[Array, Array]:
-        """Means and Cholesky factors, of the noise and the mean's own error together."""
-        inputs = self._inputs(latent)
-        both = np.concatenate([self._scatter.factors(inputs), self._mean.error(inputs)], axis=2)
-        return self._mean(inputs), np.linalg.cholesky(both @ both.swapaxes(1, 2))
-
-    def _inputs(self, latent: Array) -> Array:
-        return (self._prior.natural(self._prior.from_latent(latent)) - self._centre) / self._spread
+ARCHITECTURE = "emulator"
 
 
-def _best_scale(rows: Rows) -> Scale:
-    """Linear, logarithmic or between: whichever makes the noise likeliest to be fixed."""
-    x, linear = rows.y, Scale.linear(rows.y)
-    scales = [linear, Scale.fit(x)]
-    if (positive := x.min(0) > 0).any():
-        centre = np.where(positive, 0, linear.centre)
-        scales.append(
-            Scale.standardising(x, centre, np.where(positive, x.min(0) / 10, linear.width))
-        )
+class _Gaussians(NamedTuple):
+    mean: Tensor
+    log_scale: Tensor  # of each value
+    widths: Tensor  # along the first white axes, where the mean's own error adds to the noise
 
-    def log_likelihood(scale: Scale) -> float:
-        noise = SmoothMean(rows.holding(scale(x))).residuals.std(0) + 1e-12
-        return float((scale.log_jacobian(x).mean(0) - np.log(noise)).sum())
 
-    return max(scales, key=log_likelihood)
+class Emulator(LearnedLikelihood):
+    normalised = True
+    tables: Tensor
+    metric: Tensor
+    centres: Tensor
+    factors: Tensor
+    mean: Tensor
+    heights: Tensor  # of the bumps, along each of `bump_axes`
+    bump_axes: Tensor
+    log_scale: Tensor  # this and `error` have only the first terms
+    scale_range: Tensor
+    error: Tensor
+    white: Tensor
+    log_height: Tensor
+
+    def __init__(self) -> None:
+        """An empty one, which takes its sizes from the weights that it loads."""
+        super().__init__()
+        for name in Emulator.__annotations__:
+            self.register_buffer(name, torch.empty(0))
+
+    @classmethod
+    def of(cls, model: Model) -> Self:
+        basis, white = model.basis, whitener(model.covariance)
+        turn, triangle = np.linalg.qr((model.error_axes @ white).T, mode="complete")
+        terms, coefficients = model.mean.terms, model.mean.coefficients
+        polynomial, bump = Series(terms[terms[:, -1] == 0], coefficients[terms[:, -1] == 0]), terms[:, -1]
+        _, sizes, axes = np.linalg.svd(heights := coefficients[bump > 0], full_matrices=False)
+        axes = axes[sizes > 1e-12 * sizes.max(initial=0)]
+        parts = [model.error @ (triangle[: len(model.error_axes)] ** 2).T, model.log_scale, polynomial]
+        places: dict[tuple[int, ...], int] = {}
+        matrices = []
+        for part in parts:
+            rows = [places.setdefault(tuple(term), len(places)) for term in part.terms]
+            matrices.append(np.zeros((len(places), part.coefficients.shape[1])))
+            matrices[-1][rows] = part.coefficients
+        arrays = dict(zip(("error", "log_scale", "mean"), matrices, strict=True)) | vars(basis)
+        arrays |= {
+            "factors": basis.factors(np.array(list(places))),
+            "centres": basis.centres[bump[bump > 0] - 1],
+            "heights": heights @ axes.T,
+            "bump_axes": axes,
+            "scale_range": model.scale_range,
+            "white": white @ turn,
+            "log_height": np.log(white.diagonal() / math.sqrt(2 * math.pi)).sum(),
+        }
+        emulator = cls()
+        emulator.load_state_dict({k: torch.tensor(np.array(v, order="C")) for k, v in arrays.items()})
+        return emulator
+
+    def log_likelihood(self, latent: Tensor, summaries: Tensor) -> Tensor:
+        mean, log_scale, widths = at = self._gaussians(latent)
+        squares = self._whitened(summaries - mean, at).square().sum(-1)
+        return self.log_height - squares / 2 - log_scale.sum(-1) - widths.log().sum(-1)
+
+    def misfits(self, points: Tensor, y: Tensor) -> Tensor:
+        """As `Likelihood.misfits`."""
+        at = self._gaussians(points)
+        return self._whitened(y.unsqueeze(1) - at.mean, _Gaussians(*(part[:, :1] for part in at)))
+
+    def draw(self, latent: Tensor, normal: Tensor) -> Tensor:
+        """A row of scaled data for each row of latent and of standard normal noise."""
+        mean, log_scale, widths = self._gaussians(latent)
+        normal[:, : widths.shape[1]] *= widths
+        noise = torch.linalg.solve(self.white, normal.double(), left=False)
+        return mean + log_scale.exp() * noise
+
+    def widen(self, factor: float) -> None:
+        """Multiplies the variance along the axes of the signal. The first term is the constant."""
+        self.error *= factor
+        self.error[0] += factor - 1
+
+    def _gaussians(self, latent: Tensor) -> _Gaussians:
+        each = powers(self.tables, latent.flatten(0, -2).double())
+        terms, curved = products(each, self.factors), bumps(each, self.metric, self.centres)
+        log_scale = (terms[:, : len(self.log_scale)] @ self.log_scale).clamp(*self.scale_range)
+        variances = 1 + terms[:, : len(self.error)].square() @ self.error
+        parts = torch.addmm(terms @ self.mean, curved @ self.heights, self.bump_axes), log_scale, variances.sqrt()
+        return _Gaussians(*(part.reshape(*latent.shape[:-1], part.shape[1]) for part in parts))
+
+    def _whitened(self, residuals: Tensor, at: _Gaussians) -> Tensor:
+        white = residuals * (-at.log_scale).exp() @ self.white
+        white[..., : at.widths.shape[-1]] /= at.widths
+        return white
+
+    def _load_from_state_dict(self, state: dict[str, Tensor], prefix: str, *rest: Any) -> None:
+        for name in self._buffers:
+            if (stored := state.get(prefix + name)) is not None:
+                setattr(self, name, torch.empty_like(stored, device=default_device()))
+        super()._load_from_state_dict(state, prefix, *rest)

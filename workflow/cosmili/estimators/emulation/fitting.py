@@ -1,126 +1,133 @@
-"""Training on a suite's emulator, unless its own rows teach a network better.
+"""From raw simulations to an emulator, as an estimator of the likelihood."""
 
-A network that sees a few hundred simulations learns their cosmic variance by heart. An emulator has
-far less freedom, and its draws never repeat. But it is Gaussian, so it has to prove itself.
-"""
-
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
-from scipy.special import logsumexp
 
 from cosmili.core.arrays import Array
-from cosmili.core.seeds import derive_rng, derive_seed
+from cosmili.core.prior import Prior
 from cosmili.estimators.batch_loader import TrainingSet
-from cosmili.estimators.emulation.emulator import Emulator
+from cosmili.estimators.emulation.basis import Basis
+from cosmili.estimators.emulation.emulator import ARCHITECTURE, Emulator
+from cosmili.estimators.emulation.model import Model, fit_model
+from cosmili.estimators.emulation.reduction import reduce
 from cosmili.estimators.emulation.rows import Rows
+from cosmili.estimators.emulation.warps import warped_basis
 from cosmili.estimators.estimator import Estimator
-from cosmili.estimators.fitting import fit_estimator
-from cosmili.estimators.groups import Groups
-from cosmili.estimators.kinds import kind_of
+from cosmili.estimators.history import loss_history
 from cosmili.estimators.layers import as_array, as_tensor
-from cosmili.estimators.loop import Trainer
-from cosmili.estimators.policy import Choice, why_not_emulate
+from cosmili.estimators.learned import Blueprint
+from cosmili.estimators.options import LikelihoodSettings
 from cosmili.estimators.preprocessing import Preprocessing
-from cosmili.estimators.success import Success, learn_success
+from cosmili.estimators.screening import BLUR, independent_columns, lattice_steps, varying_columns
+from cosmili.estimators.steps import Scale, Select, Step
 
-DRAWS = 20_000
-CONTRASTS, MAX_COMPARED_ROWS = 3000, 300
-# The network must lead by this many standard errors, as it was itself chosen on the same rows. No
-# row counts for more than so many nats.
-SIGNIFICANCE, MAX_LEAD = 3.0, 3.0
-
-
-def emulate_if_better(
-    trainer: Trainer, rival: Estimator, data: TrainingSet, groups: Groups
-) -> Estimator:
-    """`rival` was trained on the rows themselves."""
-    (latent, x), labels, settings = data.sample, data.labels, rival.settings
-    assert labels is not None
-    rest = slice(data.held_out, None)
-    sizes = {"groups": len(np.unique(labels[rest])), "dimensions": latent.shape[1]}
-    if reason := why_not_emulate(settings, **sizes, values=x[0].size):
-        return _noted(rival, "rows", reason)
-    success = rival.success or (learn_success(trainer, settings, data) if data.failed else None)
-    rng = derive_rng(trainer.seed, "emulate")
-    try:
-        trial = Emulator(groups.prior, latent[rest], x[rest], labels[rest])
-        lead, error = _lead(rival, trial, success, data, groups, rng)
-        compared = (
-            f"On the validation simulations, a network of the rows themselves scored {lead:+.2f} "
-            f"± {error:.2f} nats against an emulator of the others. It must lead by "
-            f"{SIGNIFICANCE:g} standard errors."
-        )
-        if not lead <= SIGNIFICANCE * error:
-            return _noted(rival, "rows", compared)
-        emulator = Emulator(groups.prior, latent, x, labels)
-        points = groups.draw(DRAWS, rng)
-        points = points[np.log(rng.random(DRAWS)) < _log_chance(success, points)]
-        draws = TrainingSet([(points, emulator.draw(points, rng))], settings.validation_fraction)
-    except np.linalg.LinAlgError:
-        return _noted(rival, "rows", "The data's noise is too degenerate for an emulator.")
-    simple = {"compression": "none"}
-    if kind_of(settings).models_data and settings.architecture == "auto":
-        simple["architecture"] = "gaussian"  # as the emulator is
-    second = Trainer(derive_seed(trainer.seed, "emulated"), None, trainer.progress)
-    fitted = fit_estimator(second, settings.model_copy(update=simple), draws)
-    reason = (
-        f"Each simulation was reduced to {len(draws.sample[1][0])} values without its own help."
-    )
-    choices = [each for each in fitted.history["choices"] if each["setting"] != "compression"]
-    history = fitted.history | {
-        "compression": "cross-fitted",
-        "choices": [Choice(setting="compression", choice="cross-fitted", reason=reason), *choices],
-        "failed_rows": data.failed,
-        "seconds": trainer.seconds,
-    }
-    estimator = replace(
-        fitted,
-        settings=settings,
-        shape=rival.shape,
-        preprocessing=Preprocessing([*emulator.steps, *fitted.preprocessing.steps]),
-        history=history,
-        success=rival.success,
-    )
-    return _noted(estimator, "emulator", compared)
+MAX_ROWS, MAX_VALUES = 20_000, 300
+# The scalings are compared on so many simulations and values, and a later one must gain so many nats.
+SIMULATIONS_TO_COMPARE, VALUES_TO_COMPARE, MIN_GAIN, WORST_ROW = 500, 48, 0.05, 50.0
 
 
-def _lead(
-    rival: Estimator,
-    emulator: Emulator,
-    success: Success | None,
-    data: TrainingSet,
-    groups: Groups,
-    rng: np.random.Generator,
-) -> tuple[float, float]:
-    """How much better the rival picks out the true parameters from others, and the error of that.
+@dataclass(frozen=True)
+class Units:
+    """Those of the data and of the parameters, in which the mean is simple and the noise Gaussian."""
 
-    Unlike their losses, this compares any two estimators, whatever their summaries.
-    """
-    assert data.labels is not None
-    count = min(data.held_out, MAX_COMPARED_ROWS)
-    truth, x, labels = (values[:count] for values in (*data.sample, data.labels))
-    points, rows = np.vstack([truth, groups.draw(CONTRASTS, rng)]), np.arange(count)
-    each = np.broadcast_to(points, (count, *points.shape))
-    if rival.learns_posterior:
-        learned = rival.log_density(each, x) - groups.prior.latent_log_density(points)
-    else:
-        learned = rival.likelihood(x)(each, rows)
-    emulated = emulator.log_likelihood(points, x) + _log_chance(success, points)
+    select: Select
+    blur: Array
+    scale: Scale
+    basis: Basis
 
-    def score(table: Array) -> Array:
-        own = table[rows, rows].clip(min=-1e30)
-        return own - np.logaddexp(own, logsumexp(table[:, count:], axis=1))
+    @classmethod
+    def choose(cls, prior: Prior, data: TrainingSet) -> Self:
+        rows = _rows(data)
+        select = Select(varying_columns(rows.y))
+        if len(select.columns) <= MAX_VALUES:
+            x = select(rows.y)
+            select = Select(select.columns[independent_columns(Scale.linear(x)(x))])
+        blur = BLUR * lattice_steps(select(rows.y))
+        rows = rows.holding(_blurred(select(rows.y), blur))
+        scale = _likeliest(prior, rows, _scalings(rows.y))
+        return cls(select, blur, scale, warped_basis(prior, rows.holding(scale(rows.y))))
 
-    leads = (score(learned) - score(emulated)).clip(-MAX_LEAD, MAX_LEAD)
-    means = Rows(truth, x, labels).means(leads[:, None])
-    return float(means.mean()), float(means.std() / np.sqrt(max(len(means) - 1, 1)))
+    def scaled(self, data: TrainingSet) -> Rows:
+        rows = _rows(data)
+        return rows.holding(self.scale(_blurred(self.select(rows.y), self.blur)))
 
 
-def _log_chance(success: Success | None, latent: Array) -> Array:
-    return as_array(success(as_tensor(latent))) if success else np.zeros(len(latent))
+@dataclass(frozen=True)
+class Emulation:
+    units: Units
+    reduction: list[Step]  # if the data have too many values
+    model: Model
+    shape: tuple[int, ...]
+
+    @classmethod
+    def fit(cls, units: Units, data: TrainingSet, *, process: bool) -> Self:
+        rows, reduction = units.scaled(data), list[Step]()
+        if rows.y.shape[1] > MAX_VALUES:
+            project, components = reduce(units.basis, rows)
+            reduction = [project, scale := Scale.linear(components)]
+            rows = rows.holding(scale(components))
+        model = fit_model(units.basis, rows, process=process)
+        return cls(units, reduction, model, data.sample[1].shape[1:])
+
+    def corrected(self, data: TrainingSet) -> Self:
+        """Of cheap simulations, by these costly ones."""
+        rows = self.units.scaled(data)
+        if self.reduction:
+            rows = rows.holding(Preprocessing(self.reduction)(rows.y))
+        return replace(self, model=fit_model(self.model.basis, rows, cheap=self.model))
+
+    def estimator(self) -> Estimator:
+        steps = [self.units.select, self.units.scale, *self.reduction]
+        compression, size = "pca" if self.reduction else "none", len(self.model.covariance)
+        dimensions, settings = self.units.basis.dimensions, LikelihoodSettings()
+        blueprint = Blueprint(settings.tag, ARCHITECTURE, compression, dimensions, (size,))
+        history = {"architecture": ARCHITECTURE, "brief": False, "compression": compression}
+        history |= loss_history(None, {}, 0) | {"choices": []}
+        network = Emulator.of(self.model)
+        return Estimator(blueprint, settings, self.shape, Preprocessing(steps), network, history)
 
 
-def _noted(estimator: Estimator, choice: str, reason: str) -> Estimator:
-    estimator.history["choices"].insert(0, Choice(setting="examples", choice=choice, reason=reason))
-    return estimator
+def _rows(data: TrainingSet) -> Rows:
+    latent, x = data.sample
+    rows = Rows(latent, x, np.arange(len(x)) if data.labels is None else data.labels)
+    # As many rows of each simulation.
+    turn = np.empty(len(x), dtype=int)
+    order = np.argsort(rows.group, kind="stable")
+    turn[order] = np.arange(len(x)) - np.searchsorted(rows.group[order], rows.group[order])
+    return rows.where(np.flatnonzero(turn < max(MAX_ROWS // rows.groups, 1))[:MAX_ROWS])
+
+
+def _blurred(x: Array, blur: Array) -> Array:
+    return np.random.default_rng(0).normal(x, blur) if blur.any() else x
+
+
+def _scalings(x: Array) -> list[Scale]:
+    """Linear, logarithmic, and whatever makes each value most Gaussian."""
+    scales = [linear := Scale.linear(x)]
+    if (positive := x.min(0) > 0).any():
+        width = np.where(positive, x.min(0) / 1000, linear.width)
+        scales.append(Scale.standardising(x, np.where(positive, 0, linear.centre), width))
+    bent = Scale.fit(x)
+    return scales + [bent] * bool((bent.width != linear.width).any())
+
+
+def _likeliest(prior: Prior, rows: Rows, scales: list[Scale]) -> Scale:
+    """By the density that an emulator of some rows gives to others."""
+    if len(scales) == 1:
+        return scales[0]
+    rows = rows.where(np.unique(rows.group, return_index=True)[1][:SIMULATIONS_TO_COMPARE])
+    columns = slice(None, None, -(-rows.y.shape[1] // VALUES_TO_COMPARE))
+    tested = np.arange(len(rows.y)) % 5 == 0
+
+    def densities(scale: Scale) -> Array:
+        scaled = rows.holding(scale(rows.y)[:, columns])
+        fitted, others = scaled.where(~tested), scaled.where(tested)
+        emulator = Emulator.of(fit_model(warped_basis(prior, fitted), fitted, process=True))
+        values = as_array(emulator.log_likelihood(as_tensor(others.latent), as_tensor(others.y)))
+        return values + scale.log_jacobian(rows.y[tested])[:, columns].sum(1)
+
+    found = np.array([densities(scale) for scale in scales])
+    losses = (found.max(0) - found).clip(max=WORST_ROW).mean(1)
+    return scales[int(np.argmin(losses + MIN_GAIN * np.arange(len(scales))))]

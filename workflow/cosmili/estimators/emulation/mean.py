@@ -1,124 +1,133 @@
-"""The mean of the data as a smooth function of the parameters.
+"""The mean of the data: a polynomial that gains terms while they matter, or a Gaussian process."""
 
-It is linear, plus a Gaussian process (Rasmussen & Williams 2006) along those directions of the data
-whose curvature is significant. Each simulation counts once, however many rows it has.
-"""
-
-from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.distance import cdist
+from scipy.optimize import nnls
 
 from cosmili.core.arrays import Array
+from cosmili.estimators.emulation.basis import Basis, Series
+from cosmili.estimators.emulation.noise import Noise, moments, whitener
+from cosmili.estimators.emulation.process import eigenfunctions, with_bumps
+from cosmili.estimators.emulation.regression import Regression, regress
+from cosmili.estimators.emulation.relevance import USUAL_RATE
 from cosmili.estimators.emulation.rows import Rows
 
-GROUPS_TO_SEARCH, MAX_CURVED_DIRECTIONS = 200, 24
-LENGTHS = (0.75, 1.5, 3.0, 6.0, 12.0, 48.0)  # in standard deviations of a parameter
-AMPLITUDES = np.geomspace(1e-2, 1e9, 45)  # the process's variance over the noise's
-# The log evidence that curvature must gain, or cosmic variance would pass for it.
-MIN_GAIN = 5.0
-MAX_PRODUCTS, ROWS_AT_ONCE = 300, 2000
+FIRST_TERMS, MAX_TERMS, TERMS_OF_ERROR = 130, 500, 60
+# A term's successors are tried if shrinking leaves this share of it.
+FERTILE = 0.6
+MAX_BORROWED_SHAPES, MIN_SIGNAL = 8, 0.1
 
 
-class _Process(NamedTuple):
-    gain: float  # in log evidence, over a linear mean
-    axes: Array  # of the kernel, at right angles to all linear functions
-    inverse: Array  # along those, the noise's variance over the total, for each output
-    amplitudes: Array
+class _Shapes(NamedTuple):
+    """Functions that are fitted beside the terms, each counted as a term of some degree."""
+
+    series: Series
+    degrees: Array
 
 
-class SmoothMean:
-    def __init__(self, rows: Rows) -> None:
-        # A nuisance parameter that is drawn for each row shows its effect free of cosmic variance.
-        self._shared = rows.within(rows.inputs).std(0) <= 1e-6 * rows.inputs.std(0)
-        self._slopes = _ridge(rows.within(self._local(rows.inputs)), rows.within(rows.y))
-        y = rows.y - self._local(rows.inputs) @ self._slopes
-        self._points, means = rows.means(rows.inputs[:, self._shared]), rows.means(y)
-        linear = _with_constant(self._points)
-        misfit = means - linear @ np.linalg.lstsq(linear, means)[0]
-        noise = np.sqrt(rows.within(y).var(0) + 1e-3 * misfit.var(0) + 1e-20)
-        directions = np.linalg.svd(misfit / noise, full_matrices=False)[2]
-        directions = directions[: min(MAX_CURVED_DIRECTIONS, len(means) // 3)]
-        outputs = misfit / noise @ directions.T
-        self._lengths = _search(self._points[:GROUPS_TO_SEARCH], outputs[:GROUPS_TO_SEARCH])
-        self._kernel = kernel = _kernel(self._points, self._points, self._lengths)
-        self._process = _, axes, inverse, amplitudes = _fit(kernel, linear, outputs)
-        solved, back = axes @ (inverse * (axes.T @ outputs)), directions * noise
-        self._weights = amplitudes * solved @ back
-        self._linear = np.linalg.lstsq(linear, means - kernel @ self._weights)[0]
-        # Leaving a simulation out has a closed form (their equation 5.12). Its misfit is then
-        # scaled down by the mean's own error there, which `error` gives for any point.
-        left_out = solved / np.sqrt(axes**2 @ inverse)
-        rest = (misfit - outputs @ back) / (axes**2).sum(1, keepdims=True)
-        self._unit_errors = left_out.std(0)[:, None] * back
-        self.residuals: Array = rows.within(y) + (left_out @ back + rest)[rows.group]
+class Mean:
+    """Fitted again and again, as the noise becomes better known.
 
-    def __call__(self, inputs: Array) -> Array:
-        curved = [kernel @ self._weights for _, kernel in self._in_parts(inputs)]
-        local = self._local(inputs) @ self._slopes
-        return _with_constant(inputs[:, self._shared]) @ self._linear + np.vstack(curved) + local
+    If `within`, it is fitted to how rows differ within a simulation, which shows the effect of a
+    nuisance parameter free of cosmic variance. Otherwise it is fitted to each simulation's mean.
+    """
 
-    def error(self, inputs: Array) -> Array:
-        """For each row, F with F Fᵀ = the covariance of the mean, which grows far from any run."""
-        _, axes, inverse, amplitudes = self._process
-        fit, variances = np.linalg.pinv(_with_constant(self._points)), []
-        for points, kernel in self._in_parts(inputs):
-            # The error of a linear fit, less what the process finds in that fit's residuals.
-            weights = _with_constant(points) @ fit
-            missed = kernel - _with_constant(points) @ (fit @ self._kernel)
-            curved = 1 - (weights * (kernel + missed)).sum(1, keepdims=True)
-            found = amplitudes**2 * ((missed @ axes) ** 2 @ inverse)
-            variances.append((weights**2).sum(1, keepdims=True) + amplitudes * curved - found)
-        return np.sqrt(np.vstack(variances).clip(0))[:, None] * self._unit_errors.T
+    fit: Regression
 
-    def _in_parts(self, inputs: Array) -> Iterator[tuple[Array, Array]]:
-        for points in np.array_split(inputs[:, self._shared], len(inputs) // ROWS_AT_ONCE + 1):
-            yield points, _kernel(points, self._points, self._lengths)
+    def __init__(self, basis: Basis, rows: Rows, *, within: bool, cheap: Series | None = None):
+        """With `cheap`, the rows hold the difference from it."""
+        self.basis, self._rows, self._within, self._cheap = basis, rows, within, cheap
+        self._local = rows.within(rows.latent).std(0) > 1e-6 * rows.latent.std(0)
+        self._count = len(rows.y) - rows.groups if within else rows.groups
+        self.terms = self._own(basis.lowest(3, FIRST_TERMS))
+        self.series = Series.constant(basis, np.zeros(rows.y.shape[1]))
+        self._priors: Array | None = None
+        self._process: _Shapes | None = None
+        few = basis(self._own(basis.lowest(3, min(FIRST_TERMS, self._count // 4))), rows.latent)
+        features, y = (self._stratum(each - each.mean(0)) for each in (few, rows.y))
+        self.residuals: Array = y - features @ np.linalg.lstsq(features, y)[0]
 
-    def _local(self, inputs: Array) -> Array:
-        """The parameters that vary within a simulation, and their products with any."""
-        own, (first, second) = ~self._shared, np.triu_indices(inputs.shape[1])
-        pairs = np.flatnonzero(own[first] | own[second])
-        pairs = pairs if len(pairs) <= MAX_PRODUCTS else pairs[first[pairs] == second[pairs]]
-        return np.hstack([inputs[:, own], inputs[:, first[pairs]] * inputs[:, second[pairs]]])
+    def refit(self, y: Array, weights: Array, alike: Sequence[Array]) -> None:
+        """`weights` make the noise of all rows about the same size."""
+        basis, rows = self.basis, self._rows
+        labels = rows.group if self._within else np.arange(rows.groups)
+        weights = weights if self._within else rows.means(weights[:, None])[:, 0]
+        even = weights[:, None] * self.residuals
+        covariance = Noise.rough(even, labels, alike)(moments(even))
+        white = whitener(covariance)
+        self._y, self._unwhite = self._stratum(y) @ white, white.T @ covariance
+        if self._priors is not None and not self._process:
+            self._grow(self._priors)
+        shapes, known = self._process, None
+        if self._cheap:
+            shapes = self._borrowed(self._cheap @ white)
+            known = signals(self._cheap(basis, rows.latent) @ white, 2 * basis.dimensions)
+        series, degrees = shapes or (Series(self.terms[:0], np.zeros((0, 0))), np.zeros(0))
+        exponents = np.vstack([self.terms[:, :-1], np.outer(degrees, basis.dimensions * [1 / basis.dimensions])])
+        priors = (self._y.var(0).sum() + 1 / self._count) * np.exp(USUAL_RATE * (exponents.sum(1) - 1))
+        if self._priors is not None:
+            priors[: len(self._priors)] = self._priors
+        features = np.hstack([basis(self.terms, rows.latent), series(basis, rows.latent)])
+        self._features = self._stratum(features)
+        given = {"weights": weights, "known": known}
+        self.fit = fit = regress(self._features, exponents, self._y, priors, self._count, **given)
+        own, borrowed = np.split(fit.coefficients @ self._unwhite, [len(self.terms)])
+        self._priors = fit.priors[: None if self._process else len(own)]
+        self.residuals = fit.residuals @ self._unwhite
+        self.series = Series.constant(basis, fit.constant @ self._unwhite)
+        self.series += Series(self.terms, own) + series @ borrowed
+
+    def become_process(self) -> None:
+        """From now on its curvature is a Gaussian process, of the directions found so far."""
+        if len(self.fit.directions):
+            latent = self._rows.means(self._rows.latent)
+            y = self._y @ self.fit.directions.T
+            self.basis = with_bumps(self.basis, latent, y, ~self._local)
+            series, sizes = eigenfunctions(self.basis, latent)
+            self._process = _Shapes(series, 2 + np.log(sizes / sizes.max(initial=0)) / USUAL_RATE)
+            self.terms, self._priors = self._own(self.basis.linear), None
+
+    def error(self) -> tuple[Series, Array]:
+        """Its variance, as a sum of squared terms that follows the leverage of the rows, along
+        each of some axes."""
+        terms, fit = self.basis.lowest(4, TERMS_OF_ERROR), self.fit
+        squares = self._stratum(self.basis(terms, self._rows.latent) ** 2)
+        leverage = (self._features - self._features.mean(0)) ** 2 @ (fit.variances / (fit.errors + 1e-300)).sum(1) + 1e-12
+        growth = nnls(squares / leverage[:, None] ** 0.5, leverage**0.5)[0]
+        series = Series(terms, np.outer(growth / (squares @ growth).mean(), fit.errors))
+        return series, fit.directions @ self._unwhite
+
+    def _borrowed(self, cheap: Series) -> _Shapes:
+        """The cheap model's curvature, which may be right in shape but not in size."""
+        basis, latent = self.basis, self._rows.latent
+        trend = basis.lowest(1, 0)
+        slopes = np.linalg.lstsq(basis(trend, latent), cheap(basis, latent))[0]
+        curved = cheap + Series(trend, -slopes)
+        curved = curved @ signals(curved(basis, latent), MAX_BORROWED_SHAPES).T
+        sizes = curved(basis, latent).std(0)
+        return _Shapes(curved @ np.diag(1 / sizes), 1.1 + 2 * np.log(sizes / sizes.max(initial=0)) / USUAL_RATE)
+
+    def _grow(self, priors: Array) -> None:
+        kept = self.fit.kept[: len(self.terms)].max(1, initial=0)
+        order = np.argsort(-kept, kind="stable")
+        terms, priors, kept = self.terms[order], priors[order], kept[order]
+        new = self._own(self.basis.successors(terms[kept > FERTILE]))
+        new, alive = new[np.argsort(new.sum(1), kind="stable")], int((kept > FERTILE / 4).sum())
+        terms = np.vstack([terms[:alive], new, terms[alive:]])
+        priors = np.insert(priors, alive, np.full(len(new), 0.5 / self._count))
+        first = np.sort(np.unique(terms, axis=0, return_index=True)[1])[:MAX_TERMS]
+        self.terms, self._priors = terms[first], priors[first]
+
+    def _own(self, terms: Array) -> Array:
+        return terms[terms.any(1) & (terms[:, :-1][:, self._local].any(1) == self._within)]
+
+    def _stratum(self, values: Array) -> Array:
+        return self._rows.within(values) if self._within else self._rows.means(values)
 
 
-def _search(points: Array, outputs: Array) -> Array:
-    """The lengths of the best evidence: first one for all the parameters, then each one's own."""
-    linear, count = _with_constant(points), points.shape[1]
-
-    def gain(lengths: Array) -> float:
-        return _fit(_kernel(points, points, lengths), linear, outputs).gain
-
-    best = max((np.full(count, length) for length in LENGTHS), key=gain)
-    for index in range(count if gain(best) else 0):
-        best = max((np.where(np.arange(count) == index, x, best) for x in LENGTHS), key=gain)
-    return best
-
-
-def _fit(kernel: Array, linear: Array, outputs: Array) -> _Process:
-    """Each output's amplitude, by its evidence with the linear part and the noise's size free."""
-    others = np.linalg.qr(linear, mode="complete")[0][:, linear.shape[1] :]
-    sizes, axes = np.linalg.eigh(others.T @ kernel @ others)
-    axes, amplitudes = others @ axes, np.append(0, AMPLITUDES)
-    inverse = 1 / (1 + np.outer(sizes.clip(0), amplitudes))
-    squares = inverse.T @ (axes.T @ outputs) ** 2 + 1e-300
-    evidence = (np.log(inverse).sum(0)[:, None] - len(sizes) * np.log(squares)) / 2
-    evidence[0] += MIN_GAIN
-    best = evidence.argmax(0)
-    gain = float((evidence.max(0) - evidence[0]).sum())
-    return _Process(gain, axes, inverse[:, best], amplitudes[best])
-
-
-def _kernel(first: Array, second: Array, lengths: Array) -> Array:
-    return np.exp(-cdist(first / lengths, second / lengths, "sqeuclidean") / 2)
-
-
-def _ridge(features: Array, targets: Array) -> Array:
-    gram = features.T @ features
-    return np.linalg.solve(gram + 1e-6 * np.eye(len(gram)), features.T @ targets)
-
-
-def _with_constant(points: Array) -> Array:
-    return np.column_stack([np.ones(len(points)), points])
+def signals(white: Array, most: int) -> Array:
+    """The orthonormal directions in which these rows of a white mean vary most."""
+    sizes, axes = np.linalg.eigh(np.atleast_2d(np.cov(white.T)))
+    return axes.T[sizes > MIN_SIGNAL**2][::-1][:most]

@@ -11,7 +11,7 @@ from cosmili.core.arrays import Array
 
 @dataclass(frozen=True)
 class Rows:
-    inputs: Array  # the parameters, in units in which the data are smooth
+    latent: Array
     y: Array
     labels: Array  # of each row's simulation
 
@@ -24,8 +24,12 @@ class Rows:
     def groups(self) -> int:
         return int(self.group.max()) + 1
 
-    def where(self, chosen: Array) -> Self:
-        return type(self)(self.inputs[chosen], self.y[chosen], self.labels[chosen])
+    @property
+    def grouped(self) -> bool:
+        return self.groups < len(self.y)
+
+    def where(self, chosen: Array | slice) -> Self:
+        return type(self)(self.latent[chosen], self.y[chosen], self.labels[chosen])
 
     def holding(self, y: Array) -> Self:
         return replace(self, y=y)
@@ -33,6 +37,8 @@ class Rows:
     def means(self, values: Array) -> Array:
         """Of each simulation, for values with one row for each of these."""
         sizes, order = np.bincount(self.group), np.argsort(self.group, kind="stable")
+        if not self.grouped:
+            return values[order]
         return np.add.reduceat(values[order], np.cumsum(sizes) - sizes) / sizes[:, None]
 
     def within(self, values: Array) -> Array:

@@ -1,60 +1,40 @@
-"""The covariance of the summaries, whose logarithm is linear in the parameters."""
+"""How the size of each value's noise changes with the parameters."""
 
 import numpy as np
 
 from cosmili.core.arrays import Array
+from cosmili.estimators.emulation.noise import Noise, moments
+from cosmili.estimators.emulation.basis import Basis, Series
+from cosmili.estimators.emulation.regression import regress
 from cosmili.estimators.emulation.rows import Rows
 
-ITERATIONS, MAX_INPUT, MAX_LOG_CHANGE = 6, 2.5, 4.0
+MAX_TERMS, SIMULATIONS_PER_TERM, DEGREE = 100, 8, 4
+ITERATIONS, SETTLED = 4, 0.03
+MAX_STEP, MAX_LOG_SCALE = 4.0, 6.0
 
 
-class Scatter:
-    def __init__(self, residuals: Rows) -> None:
-        (rows, size), groups = residuals.y.shape, residuals.groups
-        covariance = residuals.y.T @ residuals.y / rows
-        self._factor = np.linalg.cholesky(covariance + 1e-10 * np.diag(np.diag(covariance)))
-        self._slopes = np.zeros((residuals.inputs.shape[1], size, size))
-        for _ in range(ITERATIONS):  # of Fisher scoring
-            white = self._whitened(residuals)
-            self._slopes = _next_slopes(residuals, white, self._slopes)
-            white = self._whitened(residuals)
-            self._factor = self._factor @ _power(white.T @ white / rows + 1e-10 * np.eye(size), 0.5)
-        # A covariance from few simulations is both too small along its best directions (Hartlap et
-        # al. 2007) and a poor guide to them (Dodelson & Schneider 2013), as far as there are more
-        # summaries than parameters. It is uncertain too, and too wide is the lesser fault, so one
-        # standard error is added.
-        surplus = max(size - residuals.inputs.shape[1], 0)
-        self._factor *= groups / (groups - surplus - 2) * np.sqrt(1 + np.sqrt(2 / groups))
-
-    def factors(self, inputs: Array) -> Array:
-        """For each row of parameters, F with F Fᵀ = the covariance."""
-        logarithms = np.tensordot(inputs.clip(-MAX_INPUT, MAX_INPUT), self._slopes, 1)
-        sizes, axes = np.linalg.eigh(logarithms)
-        roots = np.exp(sizes.clip(-MAX_LOG_CHANGE, MAX_LOG_CHANGE) / 2)
-        return self._factor @ (axes * roots[:, None]) @ axes.swapaxes(1, 2)
-
-    def _whitened(self, residuals: Rows) -> Array:
-        return np.linalg.solve(self.factors(residuals.inputs), residuals.y[..., None])[..., 0]
-
-
-def _next_slopes(rows: Rows, white: Array, slopes: Array) -> Array:
-    """Each parameter's effect on the size and on the shape is kept as far as it exceeds chance."""
-    size, inputs = white.shape[1], rows.inputs.clip(-MAX_INPUT, MAX_INPUT)
-    identity, inputs = np.eye(size), inputs - inputs.mean(0)
-    excess = (white[:, :, None] * white[:, None] - identity).reshape(len(white), -1)
-    along = np.outer(identity, identity) / size
-    found = np.zeros_like(slopes)
-    for index, weights in enumerate(np.linalg.pinv(inputs) * len(inputs)):
-        pulls = rows.means(weights[:, None] * excess)
-        step = pulls.mean(0) / max(np.abs(pulls.mean(0)).max(), 1)
-        for part in along, np.eye(size**2) - along:
-            slope = (slopes[index].ravel() + step) @ part
-            chance = 2 * (pulls @ part).var(0).sum() / len(pulls)
-            kept = max(1 - chance / max(slope @ slope, 1e-300), 0)
-            found[index] += kept * slope.reshape(size, size)
-    return found
-
-
-def _power(symmetric: Array, exponent: float) -> Array:
-    sizes, axes = np.linalg.eigh(symmetric)
-    return axes * sizes**exponent @ axes.T
+def fit_scatter(basis: Basis, residuals: Rows, start: Series, noise: Noise) -> Series:
+    """The logarithm of that size, by Fisher scoring. Its mean is left to the covariance."""
+    rows, size = residuals.y.shape
+    most = min(MAX_TERMS, residuals.groups // SIMULATIONS_PER_TERM)
+    terms = basis.lowest(DEGREE, most)[1:]
+    features, change = basis(terms, residuals.latent), np.zeros((rows, size))
+    base, priors = start(basis, residuals.latent), 0.3 ** terms.sum(1).astype(float)
+    for _ in range(ITERATIONS):
+        scaled = residuals.y / np.exp((base + change).clip(-MAX_LOG_SCALE, MAX_LOG_SCALE))
+        precision = np.linalg.inv(covariance := noise(moments(scaled)))
+        information = np.eye(size) + covariance * precision
+        steps = np.linalg.solve(information, (scaled * (scaled @ precision) - 1).T).T
+        steps = steps.clip(-MAX_STEP, MAX_STEP)
+        # Heavy tails and shared cosmic variance make the steps noisier than Fisher's matrix says.
+        white = np.linalg.cholesky(information)
+        means = residuals.means((steps - steps.mean(0)) @ white)
+        excess = np.maximum(means.var(0).mean(), means.sum(1).var() / size) * rows / len(means)
+        white /= np.sqrt(excess)
+        together = white.sum(0, keepdims=True) / np.linalg.norm(white.sum(0))
+        fit = regress(features, terms[:, :-1], (change + steps) @ white, priors, rows, known=together)
+        coefficients = np.linalg.solve(white.T, fit.coefficients.T).T
+        change, before = features @ coefficients, change
+        if (change - before).std() < SETTLED:
+            break
+    return start + Series(terms, coefficients)

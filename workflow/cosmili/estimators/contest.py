@@ -1,0 +1,100 @@
+"""Which learner tells most about simulations that it has not seen, and what more would add."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from cosmili.core.arrays import Array
+from cosmili.core.errors import InputError
+from cosmili.core.seeds import derive_rng
+from cosmili.estimators.estimator import Estimator
+from cosmili.estimators.folds import Folds
+from cosmili.estimators.learners import Learner
+from cosmili.estimators.loop import Trainer
+from cosmili.estimators.scores import held_out_scores
+
+ROWS_OF_A_FOLD, ROWS_TO_CHOOSE, ROWS_OF_THE_CURVE = 200, 600, 150
+# A learner drops out once it is this many standard errors short of leading by the margin, in nats.
+SIGNIFICANCE, MARGIN, MAX_LEAD = 1.5, 0.05, 10.0
+SHARES = (0.25, 0.5, 1.0)
+# The gain of a doubling, over that of the one before: a half once the errors fall as 1 / rows.
+DECLINES = (0.5, 0.8)
+
+
+@dataclass
+class Contest:
+    learners: dict[str, Learner]  # in order of preference
+    folds: Folds
+    trainer: Trainer
+    _fitted: dict[tuple[str, int], Estimator] = field(default_factory=dict)
+    _scores: dict[tuple[str, int, float], Array] = field(default_factory=dict)
+
+    def fitted(self, name: str, fold: int, share: float = 1.0) -> Estimator:
+        if share == 1 and (name, fold) in self._fitted:
+            return self._fitted[name, fold]
+        trainer = self.trainer.for_part(f"{name}, fold {fold + 1}" + f", {share:.0%}" * (share < 1))
+        estimator = self.learners[name](trainer, self.folds.without(fold, share))
+        return self._fitted.setdefault((name, fold), estimator) if share == 1 else estimator
+
+    def winner(self, most_folds: int) -> tuple[str, str]:
+        """And the reason. Folds are added only while the outcome is open."""
+        left, behind = list(self.learners), {}
+        for folds in range(1, most_folds + 1 if left[1:] else 1):
+            scores = {}
+            for name in left:
+                # Noise that is too degenerate for an emulator.
+                with suppress(np.linalg.LinAlgError):
+                    scores[name] = self.scores(name, folds)
+            middle = np.median(list(scores.values()), axis=0)
+            scores = {name: (each - middle).clip(-MAX_LEAD, MAX_LEAD) for name, each in scores.items()}
+            best, rows = max(scores, key=lambda name: scores[name].sum() / max(len(middle), 1) - MARGIN / 2 * left.index(name)), len(middle)
+            behind |= {name: _mean(scores[best] - each) for name, each in scores.items()}
+            left = [n for n in scores if n == best or behind[n][0] - SIGNIFICANCE * behind[n][1] < -MARGIN]
+            if not left[1:] or rows >= ROWS_TO_CHOOSE:
+                break
+        if not behind:
+            return left[0], "It was the only candidate."
+        leads = (f"the {n} by {lead:.2f} ± {error:.2f}" for n, (lead, error) in behind.items() if n != best)
+        return best, (
+            f"In the log density of the true parameters of held-out simulations, it led {', '.join(leads)}. "
+            "A near tie goes to the simpler."
+        )
+
+    def scores(self, name: str, folds: int, share: float = 1.0) -> Array:
+        """On so many of the folds."""
+        for fold in range(folds):
+            if (name, fold, share) not in self._scores:
+                latent, x = (each[:ROWS_OF_A_FOLD] for each in self.folds.tested(fold))
+                given = self.folds.groups, latent, x, derive_rng(self.trainer.seed, "score", fold)
+                found = held_out_scores(self.fitted(name, fold, share), *given) if len(x) else []
+                self._scores[name, fold, share] = np.array(found)
+        return np.concatenate([self._scores[name, fold, share] for fold in range(folds)])
+
+    def learning_curve(self, name: str) -> dict[str, Any] | None:
+        """None if a quarter of the simulations are too few to learn from."""
+        count, groups = self.folds.count, self.folds.groups
+        folds = min(-(-ROWS_OF_THE_CURVE * count // groups.count), count)
+        try:
+            scores = np.array([self.scores(name, folds, share) for share in SHARES])
+        except (InputError, np.linalg.LinAlgError):
+            return None
+        gains = np.diff(scores, axis=0).clip(-MAX_LEAD, MAX_LEAD)
+        (earlier, _), (last, error) = map(_mean, gains)
+        decline = float(np.clip(last / earlier if earlier > 0 else 0, *DECLINES))
+        gain, top = decline * max(last, 0), float(scores[-1].mean())
+        return {
+            "simulations": [round(share * groups.count * (1 - 1 / count)) for share in SHARES],
+            "log_density": [top - last - earlier, top - last, top],
+            "gain_if_doubled": gain,
+            "gain_error": decline * error,
+            "narrowing_if_doubled": float(-np.expm1(-gain / groups.prior.dimensions)),
+        }
+
+
+def _mean(values: Array) -> tuple[float, float]:
+    """And its standard error."""
+    if len(values) < 2:
+        return 0.0, MAX_LEAD
+    return float(values.mean()), float(values.std(ddof=1) / np.sqrt(len(values)))

@@ -1,0 +1,72 @@
+"""Few simulations: an estimator for each fold, of the kind that cross-validation prefers.
+
+Together they have learned from every simulation, and each can be tested on those of its own fold.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from cosmili.core.arrays import Array
+from cosmili.estimators.contest import Contest
+from cosmili.estimators.distillation import distil
+from cosmili.estimators.emulation.emulator import Emulator
+from cosmili.estimators.emulation.widening import widen
+from cosmili.estimators.ensemble import Ensemble
+from cosmili.estimators.estimator import Estimator
+from cosmili.estimators.folds import Folds
+from cosmili.estimators.groups import Block, Groups
+from cosmili.estimators.learners import Learners
+from cosmili.estimators.loop import Trainer
+from cosmili.estimators.options import EstimatorSettings
+from cosmili.estimators.policy import Choice
+
+
+def cross_validate(
+    settings: EstimatorSettings,
+    source: Sequence[Block],
+    groups: Groups,
+    *,
+    folds: int,
+    seed: int,
+    progress: Callable[[str], None] | None = None,
+    memory_bytes: int | None = None,
+    derivatives: Array | None = None,
+    pretraining: Sequence[Block] | None = None,
+    members: int | None = None,
+) -> Ensemble:
+    """The arguments are those of `train`, with cheap simulations as `pretraining`.
+
+    With `members`, only so many folds get an estimator, and there is no learning curve.
+    """
+    trainer, wanted = Trainer(seed, None, progress), range(members or folds)
+    split = Folds(source, groups, folds, settings.validation_fraction, memory_bytes)
+    learners = Learners(settings, split, trainer, derivatives, pretraining)
+    contest = Contest(learners.shortlist(), split, trainer)
+    name, reason = contest.winner(len(wanted))
+    reason = " ".join(filter(None, [reason, learners.why_not_emulate]))
+    curve = None if members else contest.learning_curve(name)
+    fitted = [contest.fitted(name, fold) for fold in wanted]
+    if emulated := isinstance(fitted[0].network, Emulator):
+        factor = np.mean(widen(fitted, [split.tested(fold) for fold in wanted]))
+        reason += f" Its errors were widened by {factor - 1:.0%}, to match those simulations."
+        fitted = _distilled(fitted, settings, groups, trainer)
+    for fold, estimator in enumerate(fitted):
+        estimator.history["choices"].insert(0, Choice(setting="learner", choice=name, reason=reason))
+        estimator.history.update(fold=[fold, folds], emulated=emulated, seconds=trainer.seconds)
+    fitted[0].history.update({"learning_curve": curve} if curve else {})
+    return Ensemble(fitted)
+
+
+def _distilled(
+    emulators: list[Estimator], settings: EstimatorSettings, groups: Groups, trainer: Trainer
+) -> list[Estimator]:
+    """The first network's architecture serves all, since their draws are much alike."""
+    fitted, chosen = [], settings
+    for fold, emulator in enumerate(emulators):
+        estimator = distil(emulator, chosen, groups, trainer.for_part(f"draws of fold {fold + 1}"))
+        same = {"architecture": estimator.blueprint.architecture, "guide": estimator.blueprint.guided}
+        chosen = settings.model_copy(update=same)
+        fitted.append(replace(estimator, settings=settings))
+    return fitted
