@@ -8,7 +8,6 @@ from scipy.stats import kurtosis
 from cosmili.core.errors import InputError
 from cosmili.core.prior import Normal, Prior
 from cosmili.estimators.information import information_lost
-from cosmili.estimators.linear import canonical_axes
 from cosmili.estimators.moped import derivative_design, moped_axes
 from cosmili.estimators.options import PosteriorSettings
 from cosmili.estimators.preprocessing import fit_preprocessing
@@ -63,19 +62,6 @@ def test_screening_keeps_many_weak_values():
 def test_lattices_are_found_in_any_units():
     x = columns(np.random.default_rng(0), 500) * 1e-9
     assert lattice_steps(x) / 1e-9 == pytest.approx([0, 0, 0, 0, 1, 0])
-
-
-def test_canonical_axes_span_the_sufficient_statistics():
-    rng = np.random.default_rng(0)
-    latent, templates = rng.normal(size=(20_000, 2)), rng.normal(size=(3, 12))
-    factor = np.eye(12) + 0.5 * np.eye(12, k=-1)
-    amplitudes = np.column_stack([latent, latent.prod(1)])
-    axes, count = canonical_axes(
-        amplitudes @ templates + rng.normal(size=(20_000, 12)) @ factor.T, latent
-    )
-    assert count == 3
-    sufficient = np.linalg.solve(factor @ factor.T, templates.T)
-    assert subspace_angles(axes[:, :3], sufficient).max() < 0.1
 
 
 def test_fixed_noise_is_left_linear_under_a_skewed_signal():

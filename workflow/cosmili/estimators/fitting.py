@@ -41,7 +41,7 @@ def fit_estimator(
     data: TrainingSet,
     derivatives: Array | None = None,
 ) -> Estimator:
-    prepared = fit_preprocessing(settings, *data.independent_sample, derivatives)
+    prepared = fit_preprocessing(settings, *data.independent_sample, derivatives, data)
     job = _Job(trainer, data, settings, *prepared)
     if job.kind.models_data and job.compression.name in LEARNED_COMPRESSIONS:
         job = job.on_learned_summaries()

@@ -1,4 +1,6 @@
-"""Linear statistics of the training set: principal and canonical axes, and least squares."""
+"""Linear statistics of rows in memory: principal axes, least squares and bases for a mean."""
+
+from collections.abc import Callable
 
 import numpy as np
 from scipy.special import ndtr
@@ -43,17 +45,24 @@ def least_squares(inputs: Array, targets: Array) -> tuple[Array, Array, Array]:
 
 def parameter_basis(latent: Array) -> Array:
     """Smooth functions of the parameters: uncorrelated, with zero mean and unit variance."""
-    rows, dimensions = latent.shape
+    functions = _smooth_functions(latent, most_coefficients(*latent.shape))
+    centred = functions - functions.mean(0)
+    return centred @ whitening(centred, len(latent))
+
+
+def most_coefficients(rows: int, dimensions: int) -> int:
+    return max(rows // ROWS_PER_COEFFICIENT, dimensions)
+
+
+def _smooth_functions(latent: Array, most: int) -> Array:
+    dimensions = latent.shape[1]
     count = min(32 * dimensions, 256)
     unit = 2 * ndtr(latent) - 1
     # Waves along a few parameters at a time, as strong dependence rarely involves them all.
     rng = np.random.default_rng(0)
     involved = rng.random((dimensions, count)) < 2.5 / dimensions
     waves = np.cos(unit @ (2 * rng.normal(size=involved.shape) * involved) + 7 * rng.random(count))
-    functions = np.hstack([latent, unit, unit**2, waves])
-    functions = functions[:, : max(rows // ROWS_PER_COEFFICIENT, dimensions)]
-    centred = functions - functions.mean(0)
-    return centred @ whitening(centred, rows)
+    return np.hstack([latent, unit, unit**2, waves])[:, :most]
 
 
 def is_linear(x: Array, latent: Array, features: Array) -> bool:
@@ -63,22 +72,44 @@ def is_linear(x: Array, latent: Array, features: Array) -> bool:
     return bool(simple - flexible < 1)
 
 
-def canonical_axes(x: Array, latent: Array) -> tuple[Array, int]:
-    """Directions of x in order of how much their mean depends on the parameters (Hotelling 1936).
+def leading_axes(centred: Array, dimensions: int) -> Array:
+    """As many principal axes as a fit to these rows may use."""
+    return whitening(centred, most_coefficients(len(centred), dimensions))
 
-    Also returns how many depend on them more than chance would have it. If the noise is Gaussian
-    and fixed, those span C⁻¹μ(θ) over the whole prior, and so are sufficient.
-    """
-    rows, dimensions = latent.shape
-    most = max(rows // ROWS_PER_COEFFICIENT, dimensions)
-    centred, basis = x - x.mean(0), parameter_basis(latent)
-    axes = whitening(centred, most)
-    # Weak effects mostly multiply strong ones, so the basis is extended by such products.
-    strong = basis @ np.linalg.svd(axes.T @ (centred.T @ basis))[2][: min(6, axes.shape[1])].T
-    products = strong[:, :, None] * np.hstack([strong, 2 * ndtr(latent) - 1])[:, None]
-    basis = np.hstack([basis, products.reshape(rows, -1)])[:, :most]
+
+def response_basis(centred: Array, axes: Array, latent: Array) -> Callable[[Array], Array]:
+    """Functions of any latent rows for the mean of these data, given their `leading_axes`."""
+    most = most_coefficients(*latent.shape)
+    functions = _smooth_functions(latent, most)
+    centre = functions.mean(0)
+    functions = functions - centre
+    white = whitening(functions, most)
+    order = np.linalg.svd(axes.T @ (centred.T @ functions) @ white)[2]
+    strongest = white @ order[: min(6, axes.shape[1])].T
+
+    def basis(latent: Array) -> Array:
+        smooth = _smooth_functions(latent, most) - centre
+        # Weak effects mostly multiply strong ones, so the basis is extended by such products.
+        strong = smooth @ strongest
+        products = strong[:, :, None] * np.hstack([strong, 2 * ndtr(latent) - 1])[:, None]
+        return np.hstack([smooth @ white, products.reshape(len(latent), -1)])[:, :most]
+
+    return basis
+
+
+def count_significant(correlations: Array, values: int, functions: int, rows: int) -> int:
+    """How many canonical correlations are higher than chance would have it."""
+    return int(np.sum(correlations > (np.sqrt(values) + np.sqrt(functions) + 1) / np.sqrt(rows)))
+
+
+def noise_axes(x: Array, latent: Array) -> Array:
+    """Directions of unit variance whose mean shows no dependence on the parameters."""
+    rows, centred = len(x), x - x.mean(0)
+    axes = leading_axes(centred, latent.shape[1])
+    basis = response_basis(centred, axes, latent)(latent)
     basis -= basis.mean(0)
-    basis = basis @ whitening(basis, most)
+    basis = basis @ whitening(basis, rows)
     rotation, correlations, _ = np.linalg.svd(axes.T @ (centred.T @ basis) / rows)
-    chance = (np.sqrt(axes.shape[1]) + np.sqrt(basis.shape[1]) + 1) / np.sqrt(rows)
-    return axes @ rotation, int(np.sum(correlations > chance))
+    return (
+        axes @ rotation[:, count_significant(correlations, len(rotation), basis.shape[1], rows) :]
+    )

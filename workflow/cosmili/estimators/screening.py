@@ -5,14 +5,13 @@ from scipy.special import chdtri
 
 from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError
-from cosmili.estimators.linear import least_squares, parameter_basis, whitening
+from cosmili.estimators.linear import count_significant, least_squares, parameter_basis, whitening
 from cosmili.estimators.steps import field_shape
 
 FALSE_ALARM = 1e-3
 # With fewer rows, real dependence would go unseen; with more values, the tests cost too much.
 MIN_ROWS, MAX_ROWS, MAX_VALUES = 1000, 10_000, 2000
-# Shares of the prior's variance, and of the information in a field's mean.
-MAX_UNEXPLAINED, MAX_TEXTURE_GAIN = 0.3, 0.05
+MAX_TEXTURE_GAIN = 0.05  # of the information in a field's mean
 
 
 def varying_columns(x: Array) -> Array:
@@ -81,19 +80,21 @@ def lattice_steps(x: Array) -> Array:
     return np.array([np.median(gap) if 0 < len(gap) < len(x) / 3 else 0.0 for gap in gaps])
 
 
-def mean_tells_all(field: Array, latent: Array) -> bool:
-    """Whether linear summaries of a scaled field measure every parameter, and its texture would add
-    little: the power and skewness, on each scale, of what the parameters leave unexplained."""
+def unexplained_share(field: Array, latent: Array) -> float:
+    """Of the prior's variance, in the direction that linear summaries measure worst."""
+    covariance = least_squares(field.reshape(len(field), -1), latent)[2]
+    return float(np.linalg.eigvalsh(covariance)[-1] / latent.var(0).mean())
+
+
+def texture_helps(field: Array, latent: Array, unexplained: float) -> bool:
+    """Whether a scaled field's texture would add to a mean that leaves this share unexplained: the
+    power and skewness, on each scale, of the field less that mean."""
     rows, flat = len(field), field.reshape(len(field), -1)
-    if rows < MIN_ROWS:
-        return False
-    unexplained = np.linalg.eigvalsh(least_squares(flat, latent)[2])[-1] / latent.var(0).mean()
-    if unexplained > MAX_UNEXPLAINED:
-        return False
     basis, centred = parameter_basis(latent), flat - flat.mean(0)
-    residual = (centred - basis @ (basis.T @ centred / rows)).reshape(
-        rows, *field_shape(field.shape[1:])
-    )
+    residual = centred - basis @ (basis.T @ centred / rows)
+    # A fit takes more noise from rows with outlying parameters, which would pass for texture.
+    residual /= np.sqrt(np.maximum(1 - np.sum(basis**2, axis=1, keepdims=True) / rows, 0.01))
+    residual = residual.reshape(rows, *field_shape(field.shape[1:]))
     moments = []
     while min(residual.shape[2:]) >= 4:
         values = residual.reshape(*residual.shape[:2], -1)
@@ -102,5 +103,8 @@ def mean_tells_all(field: Array, latent: Array) -> bool:
         for axis in range(2, residual.ndim):
             residual = np.add.reduceat(residual, np.arange(0, residual.shape[axis], 2), axis) / 2
     texture = np.hstack(moments) - np.hstack(moments).mean(0)
-    correlation = np.linalg.norm((texture @ whitening(texture, rows)).T @ basis / rows, 2)
-    return bool(unexplained * correlation**2 < MAX_TEXTURE_GAIN * (1 - correlation**2))
+    texture = texture @ whitening(texture, rows)
+    correlation = np.linalg.norm(texture.T @ basis / rows, 2)
+    if not count_significant(np.array(correlation), texture.shape[1], basis.shape[1], rows):
+        return False
+    return bool(unexplained * correlation**2 >= MAX_TEXTURE_GAIN * (1 - correlation**2))

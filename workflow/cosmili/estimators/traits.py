@@ -7,20 +7,28 @@ import numpy as np
 
 from cosmili.core.arrays import Array
 from cosmili.estimators import linear, screening
+from cosmili.estimators.canonical import Canonical, fit_canonical
+from cosmili.estimators.moments import Pass
 from cosmili.estimators.policy import FEW_VALUES, MANY_VALUES
-from cosmili.estimators.steps import Scale, Select, field_shape
+from cosmili.estimators.steps import Scale, Select, Step, field_shape
 
 MIN_FIELD_SIDE, MAX_FIELD_AXES, ROWS_TO_COMPARE_PIXELS = 8, 3, 1000
 MAX_UNEVENNESS = 0.3  # of a field's pixels, in units of the spread of one
 MAX_KURTOSIS = 3.5  # of light-tailed noise; a Gaussian's is 3
+MAX_UNEXPLAINED = 0.3  # of the prior's variance, in a direction that counts as measured
+MIN_RESPONSE = 0.05  # of a parameter's variance, for the data's mean to count as following it
 
 
 class MeasuredTraits:
     """Answers `policy.Traits`, and keeps the steps that it fits on the way for preprocessing."""
 
-    def __init__(self, latent: Array, x: Array, *, screened: bool) -> None:
-        """If `screened`, values that tell nothing about the parameters are not kept."""
-        self.latent, self.x, self._screened = latent, x, screened
+    def __init__(self, latent: Array, x: Array, read: Pass, *, screened: bool) -> None:
+        """Of a sample, and for linear summaries of all the rows that `read` gives.
+
+        If `screened`, values that tell nothing about the parameters are not kept.
+        """
+        self.latent, self.x, self._read, self._screened = latent, x, read, screened
+        self._canonical: dict[tuple[bool, bool], Canonical] = {}
         self.dimensions, self.values = latent.shape[1], x[0].size
         self.varying = screening.varying_columns(x)
 
@@ -44,7 +52,20 @@ class MeasuredTraits:
 
     @cached_property
     def mean_tells_all(self) -> bool:
-        return screening.mean_tells_all(self.field_scale(self.x), self.latent)
+        """A mean that leaves much unknown must at least follow every parameter, in fixed noise."""
+        if len(self.x) < screening.MIN_ROWS:
+            return False
+        if not self.is_field:
+            fixed_noise = self._fixed_noise
+        else:
+            field = self.field_scale(self.x)
+            unexplained = screening.unexplained_share(field, self.latent)
+            if screening.texture_helps(field, self.latent, unexplained):
+                return False
+            if unexplained <= MAX_UNEXPLAINED:
+                return True
+            fixed_noise = _has_fixed_noise(self.latent, Select(self.varying)(field))
+        return fixed_noise and self.canonical(self.is_field).responses.min() > MIN_RESPONSE
 
     @cached_property
     def select(self) -> Select:
@@ -69,17 +90,37 @@ class MeasuredTraits:
         return bool(screening.lattice_steps(self.kept).all())
 
     @cached_property
+    def _fixed_noise(self) -> bool:
+        return _has_fixed_noise(self.latent, self.kept)
+
+    @cached_property
     def fit_scale(self) -> Callable[[Array], Scale]:
         """Data with fixed noise are best left linear, however skewed the signal is."""
-        return Scale.linear if _has_fixed_noise(self.latent, self.kept) else Scale.fit
+        return Scale.linear if self._fixed_noise else Scale.fit
 
     @cached_property
     def scale(self) -> Scale:
         return self.fit_scale(self.kept)
 
-    @cached_property
+    @property
     def linear_directions(self) -> int:
-        return linear.canonical_axes(self.scale(self.kept), self.latent)[1]
+        return self.canonical(of_field=False).count
+
+    def scaling(self, of_field: bool) -> list[Step]:
+        """The steps to a scaled vector."""
+        return [self.field_scale, Select(self.varying)] if of_field else [self.select, self.scale]
+
+    def canonical(self, of_field: bool, curved: bool = True) -> Canonical:
+        """Of the vector that `scaling` gives."""
+        if (key := (of_field, curved)) not in self._canonical:
+            first, second = self.scaling(of_field)
+            self._canonical[key] = fit_canonical(
+                self.latent,
+                second(first(self.x)),
+                lambda: ((latent, second(first(x))) for latent, x in self._read()),
+                curved=curved,
+            )
+        return self._canonical[key]
 
 
 def _has_fixed_noise(latent: Array, x: Array) -> bool:
@@ -88,8 +129,7 @@ def _has_fixed_noise(latent: Array, x: Array) -> bool:
     if len(x) < screening.MIN_ROWS:
         return False
     y = Scale.linear(x)(x)
-    axes, count = linear.canonical_axes(y, latent)
-    noise = y @ axes[:, count:]
+    noise = y @ linear.noise_axes(y, latent)
     if not noise.size or np.mean(noise**4) > MAX_KURTOSIS:
         return False
     sizes = screening.rank_waves(np.abs(noise), 1)[..., 0]
