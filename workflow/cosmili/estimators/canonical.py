@@ -15,7 +15,7 @@ MIN_VARIANCE = 1e-10  # of standardised values: less is rounding
 
 class Canonical(NamedTuple):
     axes: Array  # as columns, in order of how much their mean depends on the parameters
-    count: int  # those that depend on them more than chance would have it
+    significant: int  # how many depend on them more than chance would have it
     responses: Array  # the share of each parameter's variance that those means follow
 
 

@@ -104,7 +104,7 @@ class MeasuredTraits:
 
     @property
     def linear_directions(self) -> int:
-        return self.canonical(of_field=False).count
+        return self.canonical(of_field=False).significant
 
     def scaling(self, of_field: bool) -> list[Step]:
         """The steps to a scaled vector."""
