@@ -27,7 +27,7 @@ SBI_TRAINING = {"learning_rate": 5e-4, "weight_decay": 0.0}
 SBI_NETWORK = {"width": 50, "transforms": 5, "components": 10}
 # What sbi honours whatever the network, and the values that describe what it does anyway.
 SBI_SETTINGS = ("members", "max_epochs", "validation_fraction", "batch_size", "learning_rate")
-SBI_IMPLIED = {"backend": "sbi", "compression": "none", "guide": False}
+SBI_IMPLIED = {"backend": "sbi", "compression": "none", "guide": False, "pretraining": False}
 
 
 class EstimatorSettings(Section):
@@ -61,6 +61,8 @@ class EstimatorSettings(Section):
     """The size of the ensemble. Each member is a job of its own."""
     stream: bool = False
     """Train every epoch after the first on fresh simulations, as many as the training set has."""
+    pretraining: bool = True
+    """false: go without the analysis's `pretraining`, as a variant might for comparison."""
     max_epochs: Count | None = None
     """The length of the schedule. By default, set by the simulations and the cost of a step."""
     patience: Annotated[float, Field(gt=0, le=1)] = 0.2

@@ -26,6 +26,7 @@ METHOD_FIGURES = (
     *(f"calibration-{method}" for method in NEURAL),
     *("training", "design", "selfi-matrices", "selfi-triangle"),
 )
+LATER_KEYS = ("backend", "pretraining")
 UNUSED = "unused"
 Found = tuple[str, str, Path]
 
@@ -205,7 +206,7 @@ class _Keys:
     def _by_text(self, value: Any, *, defaults: bool = True) -> Any:
         """Settings with the user's code by the hash of its text, and without later keys."""
         if isinstance(value, dict):
-            kept = {key: item for key, item in value.items() if key != "backend"}
+            kept = {key: item for key, item in value.items() if key not in LATER_KEYS}
             return {key: self._by_text(item, defaults=defaults) for key, item in kept.items()}
         if not (isinstance(value, str) and (code := self._codes.get(value))):
             return value
