@@ -18,5 +18,5 @@ npe: {architecture: gaussian, max_epochs: 25, members: 2}
 nle: {architecture: gaussian, max_epochs: 25, compression: moped}
 nre: {architecture: gaussian, max_epochs: 25}
 npe-is: {effective_samples: 1000, rounds: 2, shards: 2}
-diagnostics: {held_out: 40, draws: 100, replicas: 200}
+diagnostics: {folds: 1, held_out: 40, draws: 100, replicas: 200}
 plots: {observations: 1}

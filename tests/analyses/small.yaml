@@ -13,4 +13,4 @@ methods: [npe, npe-is, exact]
 draws: 2000
 npe: {max_epochs: 30}
 npe-is: {effective_samples: 2000}
-diagnostics: {held_out: 50, replicas: 200}
+diagnostics: {folds: 1, held_out: 50, replicas: 200}

@@ -38,7 +38,8 @@ def test_a_grouped_suite_is_tested_on_other_simulations_than_it_learned(tmp_path
     project = Project.start(
         tmp_path,
         "linear",
-        **dict.fromkeys(["simulator", "correlations", "derived", "nle", "diagnostics"]),
+        **dict.fromkeys(["simulator", "correlations", "derived", "nle"]),
+        diagnostics={"folds": 1},
         parameters={"a": {"normal": [0, 1]}, "b": {"normal": [0, 1]}},
         simulations={"theta": "suite.npz:theta", "x": "suite.npz:x"},
         observations={"given": {"values": observed.tolist()}},

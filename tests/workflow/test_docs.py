@@ -35,7 +35,12 @@ def test_the_readmes_config_runs_and_opens_in_python_as_the_manual_says(tmp_path
     project = Project(tmp_path)
     project.config.write_text(blocks("README.md", "yaml")[0])
     brief = {"max_epochs": 3, "architecture": "gaussian", "guide": False}
-    small = {"simulations": {"count": 1000}, "draws": 500, "npe-is": {"effective_samples": 200}}
+    small = {
+        "simulations": {"count": 1000},
+        "diagnostics": {"folds": 1},
+        "draws": 500,
+        "npe-is": {"effective_samples": 200},
+    }
     project.edit(**small, **dict.fromkeys(["npe", "nle", "nre"], brief)).run("sample")
     code = blocks("docs/outputs.md", "python")[0] + "print(theta.shape)"
     assert run([sys.executable, "-c", code], tmp_path).endswith("(10000, 2)\n")
@@ -46,7 +51,9 @@ def test_the_manuals_own_simulator_runs(tmp_path):
     (tmp_path / "sim.py").write_text(blocks(page, "python")[0])
     project = Project(tmp_path)
     project.config.write_text(blocks(page, "yaml")[0])
-    project.edit(simulations={"count": 1000}, methods=["npe"]).run("diagnose")
+    project.edit(simulations={"count": 1000}, methods=["npe"], diagnostics={"folds": 1}).run(
+        "diagnose"
+    )
     (result,) = project.summary()["observations"].values()
     for found in result["npe"]["constraints"].values():
         assert found["mean"] == pytest.approx(found["truth"], abs=4 * found["sd"])

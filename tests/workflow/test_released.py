@@ -16,7 +16,8 @@ def released(tmp_path):
     """Written by 8b5a2b2. Its simulator notes every call in calls.txt."""
     with tarfile.open(REPOSITORY / "tests/released/format-1.tar.xz") as archive:
         archive.extractall(tmp_path, filter="data")
-    return WarmProject(tmp_path)
+    project = WarmProject(tmp_path)
+    return project.edit(diagnostics=project.settings["diagnostics"] | {"folds": 1})
 
 
 def test_everything_loads(released):
@@ -59,6 +60,16 @@ def test_running_it_again_simulates_and_trains_nothing(released):
     released.replace("model.py", "NOISE = 0.4", "NOISE = 0.4  # in each value")
     assert "Nothing to be done" in released.run()
     assert "simulate_shard" in released.replace("model.py", "0.4", "0.5").run("-n")
+
+
+def test_its_few_rows_are_cross_validated_but_not_simulated_again(released):
+    released.edit(diagnostics=released.settings["diagnostics"] | {"folds": "auto"})
+    planned = released.planned()
+    assert planned["sample_held_out"] == planned["sample_posteriors"] == 3
+    assert planned["train_estimator"] >= 3
+    assert "refine_posteriors" in planned
+    assert {rule for rule in planned if rule.startswith("simulate")} <= {"simulate_predictions"}
+    assert "sample_exact" not in planned
 
 
 def test_its_files_of_other_settings_go_and_its_simulations_can_be_shared_or_kept(released):

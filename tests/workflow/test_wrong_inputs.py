@@ -7,7 +7,9 @@ import pytest
 @pytest.mark.parametrize("methods", [["exact"], ["npe", "npe-is", "exact"]], ids=len)
 def test_a_likelihood_with_half_the_variance_fails_the_chains_that_rest_on_it(gain, methods):
     gain.replace("sim.py", "-0.5 * np.sum", "-np.sum")
-    gain.edit(methods=methods, diagnostics={"replicas": 200}, npe={"architecture": "gaussian"})
+    gain.edit(
+        methods=methods, diagnostics={"folds": 1, "replicas": 200}, npe={"architecture": "gaussian"}
+    )
     printed = gain.run("diagnose")
     for method, result in gain.summary()["observations"]["data"].items():
         assert result["verdict"] == ("pass" if method == "npe" else "fail")

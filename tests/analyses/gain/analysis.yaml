@@ -8,5 +8,5 @@ observations:
   data: {file: obs.txt}
 methods: [abc, exact]
 draws: 1000
-diagnostics: {replicas: 0}
+diagnostics: {folds: 1, replicas: 0}
 plots: {parameters: [a]}

@@ -17,10 +17,11 @@ FIXED = {"b": {"fixed": 0.5}}
     [
         (THETA, {}, {"set", "npe", "abc"}),
         (THETA, {"new_prior": {"parameters": FIXED}}, {"set", "npe"}),
+        (THETA, {"diagnostics": {}}, {"set"}),
         (THETA[np.arange(200) // 2], {}, set()),
         (THETA, {"parameters": FREE | FIXED}, set()),
     ],
-    ids=["ungrouped", "fixed by the new prior", "grouped", "refused"],
+    ids=["ungrouped", "fixed by the new prior", "taken whole", "grouped", "refused"],
 )
 def test_only_what_would_be_the_same_today(tmp_path, monkeypatch, theta, changes, kept):
     np.savez(tmp_path / "suite.npz", theta=theta, x=THETA)
@@ -30,6 +31,7 @@ def test_only_what_would_be_the_same_today(tmp_path, monkeypatch, theta, changes
         "simulations": {"theta": "suite.npz:theta", "x": "suite.npz:x"},
         "observations": {"given": {"values": [0, 0]}},
         "methods": ["npe", "abc"],
+        "diagnostics": {"folds": 1},
     }
     graph = History(tmp_path).graph(parse_analysis(settings | changes, tmp_path))
     with monkeypatch.context() as as_released:  # which saw no groups, and no fixed parameters

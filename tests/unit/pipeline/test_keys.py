@@ -29,7 +29,7 @@ parameters: {a: {normal: [1, 0.8]}, b: {normal: [-0.5, 0.5]}, offset: {fixed: 0.
 derived: {total: {expression: a + b}}
 simulations: {count: 3000}
 observations: {given: {values: [1.0, 1.2, 1.5, -0.4]}}
-diagnostics: {replicas: 500}
+diagnostics: {folds: 1, replicas: 500}
 """
 ESTIMATORS = ("npe", "nle", "nre", "fmpe")
 REFINED = [f"{name}-is" for name in (*ESTIMATORS, "tsnpe")]
@@ -57,6 +57,10 @@ SUITE = {"simulations": {"count": None, "theta": "theta.txt", "x": "x{row}.txt",
 FROM_FILE = {"observations": {"given": {"values": None, "file": "x0.txt", "column": 1}}}
 COMMAND = {"simulator": {"function": None, "command": "echo {a}"}}
 SPECTRUM = {"simulator": {"spectrum": {"wavenumbers": [0.1, 0.2]}}}
+FOLDS = {"diagnostics": {"folds": 5}}
+CHEAP = FOLDS | {"pretraining": {"simulator": {"function": "slow.py:spring"}, "count": 500}}
+CHEAP_SUITE = FOLDS | {"pretraining": {"theta": "theta.txt", "x": "x{row}.txt", "column": 1}}
+PRETRAINING = {"simulate_pretraining", "check_pretraining", "compare_shapes"}
 IMPORTING = {"import_simulations", "write_observations", "sample_exact", "sample_selfi"} | ROUNDS
 
 
@@ -138,6 +142,16 @@ CHANGES = [
     ("simulations.column", 2, IMPORTING, SUITE),
     ("simulations.columns", {"a": "b"}, IMPORTING, SUITE),
     ("simulations.group", 1, IMPORTING, SUITE),
+    ("pretraining", CHEAP["pretraining"], PRETRAINING, FOLDS),
+    ("pretraining.simulator.form", "batched", PRETRAINING, CHEAP),
+    ("pretraining.simulator.resources.threads", 3, NOTHING, CHEAP),
+    ("pretraining.without", "b", PRETRAINING, CHEAP),
+    ("pretraining.count", [500, 100], {"simulate_pretraining"}, CHEAP),
+    ("pretraining.design", "sobol", {"simulate_pretraining"}, CHEAP),
+    ("pretraining.shard_size", 7, NOTHING, CHEAP),
+    ("pretraining.columns", {"a": "b"}, {"import_simulations"}, CHEAP_SUITE),
+    ("npe.pretraining", False, {"train_estimator"}, CHEAP),
+    ("simulations.count", 2000, {"simulate_shard", "write_observations"}, CHEAP),
     ("observations.given.values", [0, 0, 0, 0], ON_DATA),
     ("observations.given.file", "x1.txt", ON_DATA, FROM_FILE),
     ("observations.given.column", 2, ON_DATA, FROM_FILE),
@@ -170,6 +184,8 @@ CHANGES = [
     *rows("selfi", {"amplitude": 0.1, "length": 0.1}, {"sample_selfi"}),
     *rows("abc", {"quantile": 0.1, "threshold": 1, "summaries": "data"}, {"sample_abc"}),
     ("diagnostics.held_out", 30, {"simulate_shard", "conclude_tsnpe"}),
+    ("diagnostics.held_out", 30, {"simulate_shard", "conclude_tsnpe", "sample_held_out"}, FOLDS),
+    ("diagnostics.folds", 3, {"train_estimator"}),
     ("diagnostics.draws", 60, {"sample_held_out", "conclude_tsnpe"}),
     ("diagnostics.replicas", 600, {"simulate_predictions", "measure_compression"}),
     ("diagnostics.replicas", 0, {"compare_likelihood"}),
@@ -178,6 +194,7 @@ CHANGES = [
     ("plots.overlay", {"other": "theta"}, {"plot_observation"}),
     ("plots.observations", 0, REPORT),
     *rows("jobs.simulate", JOB_VALUES, NOTHING),
+    *rows("jobs.pretraining", JOB_VALUES, NOTHING),
     *rows("jobs.train", JOB_VALUES, NOTHING),
     *rows("plan", {"deadline": "1h", "budget": 9}, NOTHING),
     *rows("plan.partitions.p", PARTITION_VALUES | {"wait": "1m"}, NOTHING),
@@ -258,7 +275,7 @@ def test_the_keys_of_simulations_are_those_of_every_release(folder):
 
 def test_an_upgrade_renews_all_but_the_simulations(folder, monkeypatch):
     before = tasks(base(), folder)
-    monkeypatch.setattr("cosmili.tasks.shared.__version__", "99")
+    monkeypatch.setattr("cosmili.tasks.source.__version__", "99")
     kept = before.keys() & tasks(base(), folder).keys()
     assert {before[name].stage.name for name in kept} == SIMULATING | ROUNDS | {"simulate_round"}
 

@@ -1,19 +1,22 @@
 """A trial of the simulator, and what the whole run will cost."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import replace
 from typing import cast
 
 from cosmili.config.checks import check_analysis, check_shape
+from cosmili.config.pretraining import cheap_suite
 from cosmili.config.readings import describe_files
 from cosmili.core.errors import naming
 from cosmili.core.progress import duration
 from cosmili.pipeline.graph import Graph
-from cosmili.pipeline.planning.pilots import try_simulator
-from cosmili.problem.simulations import Imported
+from cosmili.pipeline.planning.pilots import Trial, try_simulator
+from cosmili.problem.simulations import CheapImported, Imported, check_same_shape
 from cosmili.problem.suite import Suite
+from cosmili.simulators.options import SimulatorOptions
 from cosmili.simulators.own.options import OwnOptions
+from cosmili.tasks.source import Source
 from cosmili.tasks.trial import try_contract
 
 
@@ -31,33 +34,25 @@ def check_project(graph: Graph) -> Iterator[str]:
         yield f"simulations   {len(suite.rows):,} of {len(suite.theta):,} rows lie within the prior"
         if suite.grouped:
             yield f"groups        those rows come from {suite.simulations:,} simulations"
-        yield f"data shape    {suite.row_shape}"
+        yield f"data shape    {(shape := suite.row_shape)}"
     else:
-        yield from _trial(graph)
+        shape = yield from _simulations(graph)
+    if crossed := [label for label, each in graph.estimators.items() if each.folds > 1]:
+        folds = graph.shared.folds
+        yield f"calibration   by cross-validation in {folds} folds, for {', '.join(crossed)}"
+    if graph.shared.cheap:
+        with naming("pretraining", always=True):
+            yield from _pretraining(graph, graph.shared.cheap, shape)
     yield "The config is ready to run."
 
 
-def _trial(graph: Graph) -> Iterator[str]:
+def _simulations(graph: Graph) -> Generator[str, None, tuple[int, ...]]:
+    """Returns their shape."""
     analysis, timed = graph.analysis, any(m.needs_likelihood for m in graph.analysis.listed)
-    model = graph.shared.model(*["log_likelihood"] * timed)
-    simulator = analysis.simulator
-    if isinstance(simulator, OwnOptions) and (task := graph.shared.trial):
-        given = task.call.given
-        habits, notes = try_contract(
-            given["model"].value,
-            analysis.training_prior,
-            analysis.seed,
-            one_at_a_time=given["one_at_a_time"],
-        )
-        for note in notes or ["its rows are independent, and their seeds repeat them"]:
-            yield f"simulator     {note}"
-        at_once, simulator = 1 if given["one_at_a_time"] else None, simulator.adapted(habits)
-        options = cast(OwnOptions, model.options).adapted(habits, at_once)
-        model = replace(model, options=options, trial=None)
-    trial = try_simulator(model, analysis.training_prior, analysis.seed, likelihood=timed)
-    shape, tried = trial.x.shape[1:], len(trial.x) + trial.failed
-    yield f"data shape    {shape}"
-    yield f"failures      {trial.failed} of {tried:,}. {trial.first_failure}".removesuffix(". ")
+    trial, simulator, notes = _try(graph.shared, likelihood=timed)
+    yield from (f"simulator     {note}" for note in notes)
+    yield f"data shape    {(shape := trial.x.shape[1:])}"
+    yield f"failures      {_failures(trial)}"
     check_shape(analysis, shape)
     for name, observation in analysis.observations.items():
         with naming(f"observations.{name}"):
@@ -74,3 +69,40 @@ def _trial(graph: Graph) -> Iterator[str]:
     yield f"simulations   {total:,}, of which {total - used:,} for the diagnostics"
     yield f"time          {duration(trial.row_seconds * total)} to simulate them on this machine"
     yield f"disk          {size / 1e6:,.1f} MB"
+    return shape
+
+
+def _pretraining(graph: Graph, cheap: Source, shape: tuple[int, ...]) -> Iterator[str]:
+    if isinstance(cheap.simulations, CheapImported):
+        suite = cheap_suite(graph.analysis, cheap.simulations)
+        has, lines = suite.names, list[str]()
+        yield f"pretraining   {len(suite.rows):,} of {len(suite.theta):,} rows lie within the prior"
+    else:
+        (trial, _, lines), has, count = _try(cheap), cheap.prior.names, sum(cheap.counts)
+        check_same_shape(trial.x.shape[1:], shape)
+        size = 8 * count * (math.prod(shape) + len(has) + 1)
+        cost = f"{duration(trial.row_seconds * count)} on this machine, {size / 1e6:,.1f} MB"
+        yield f"pretraining   {count:,} simulations: {cost}"
+        lines.append(f"failures: {_failures(trial)}")
+    lacks = [name for name in graph.analysis.free_names if name not in has]
+    lines.append(f"it lacks {', '.join(lacks) or 'no parameter'}")
+    yield from (f"              {line}" for line in lines)
+
+
+def _try(source: Source, *, likelihood: bool = False) -> tuple[Trial, SimulatorOptions, list[str]]:
+    """Also the simulator as its contract's trial has adapted it, and what that found."""
+    model, simulator = source.model(*["log_likelihood"] * likelihood), source.simulator
+    prior, seed, notes = source.prior.build(), source.problem.seed, list[str]()
+    assert simulator
+    if isinstance(simulator, OwnOptions) and (task := source.trial):
+        untried, alone = task.call.given["model"].value, task.call.given["one_at_a_time"]
+        habits, found = try_contract(untried, prior, seed, one_at_a_time=alone)
+        notes += found or ["its rows are independent, and their seeds repeat them"]
+        options = cast(OwnOptions, model.options).adapted(habits, 1 if alone else None)
+        model, simulator = replace(model, options=options, trial=None), simulator.adapted(habits)
+    return try_simulator(model, prior, seed, likelihood=likelihood), simulator, notes
+
+
+def _failures(trial: Trial) -> str:
+    tried = len(trial.x) + trial.failed
+    return f"{trial.failed} of {tried:,}. {trial.first_failure}".removesuffix(". ")

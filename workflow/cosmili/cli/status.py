@@ -10,10 +10,12 @@ from cosmili.storage.atomic import read_json
 def describe_status(graph: Graph) -> str:
     posteriors = [task for tasks in graph.posteriors.values() for task in tasks]
     rounds = [shards for shards in graph.shard_sets if "observation" in shards.provenance]
-    others = {*posteriors, graph.shared.observations, *tasks_of(graph.shard_sets)}
+    members = [task for each in graph.estimators.values() for task in each.members]
+    others = {*posteriors, *members, graph.shared.observations, *tasks_of(graph.shard_sets)}
     stages = {
         "shards": tasks_of(graph.designs),
-        "estimators": [task for each in graph.estimators.values() for task in each.members],
+        "pretraining": tasks_of(filter(None, [graph.pretraining_set])),
+        "estimators": members,
         "rounds": tasks_of(rounds),
         "posteriors": posteriors,
         "tests": [task for task in graph.summary.call.needs if task not in others],

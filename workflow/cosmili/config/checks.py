@@ -3,17 +3,19 @@
 import numpy as np
 
 from cosmili.config.analysis import Analysis
+from cosmili.config.pretraining import check_pretraining, pretraining_shape
 from cosmili.core.errors import InputError, naming, suggestion
 from cosmili.core.prior import Prior
+from cosmili.diagnostics.options import FEWEST_FOR_FOLDS
 from cosmili.problem.parameters import MAX_PARAMETERS
-from cosmili.problem.simulations import Imported
+from cosmili.problem.simulations import Imported, check_same_shape
 from cosmili.problem.suite import Suite
 from cosmili.readers.files import files_in
 
 PRIOR_DRAWS = 20_000
 # The share of a new prior that may lie where no simulation does.
 MAX_MASS_OUTSIDE = 0.002
-MIN_TRAINING_ROWS = 5
+MIN_TRAINING_ROWS, FEWEST_TESTED = 5, 20
 # A model must be right as far as this many draws of the prior reach.
 RANGE_DRAWS = 1000
 
@@ -29,6 +31,7 @@ def check_analysis(analysis: Analysis) -> tuple[int, ...] | None:
                 raise InputError("a mock needs a simulator. Give the data as file or values.")
     with naming("simulator"):
         shape = analysis.simulator.check(analysis.names) if analysis.simulator else None
+    check_pretraining(analysis)
     if any(file.pending for file in files_in(analysis)):
         return None
     count = _check_priors(analysis)
@@ -40,6 +43,12 @@ def check_analysis(analysis: Analysis) -> tuple[int, ...] | None:
             suite = Suite(analysis.simulations, analysis.training_prior)
             shape, count = _check_suite(analysis, suite, shape), suite.simulations
     on_training_set = any(method.uses_training_set for method in analysis.sources)
+    if on_training_set:
+        _check_folds(analysis, count)
+    if cheap := analysis.cheap_simulator:
+        with naming("pretraining.simulator", always=True):
+            cheap.check_prior(_ranges(analysis.pretraining_section.build()))
+    cheap_shape = pretraining_shape(analysis)
     if on_training_set and analysis.prior is not analysis.training_prior:
         with naming("new_prior" if analysis.new_prior else "simulations.design"):
             _check_reach(analysis, count)
@@ -52,13 +61,33 @@ def check_analysis(analysis: Analysis) -> tuple[int, ...] | None:
         # Data that are given tell the size even if the simulator cannot yet.
         sizes |= {x.shape} if x is not None and x.ndim == 1 else set()
     for size in sorted(sizes):
-        check_shape(analysis, size)
+        _check_methods_on(analysis, size)
+    # Without a simulation to go by, flat data may yet be given its shape.
+    if shape and cheap_shape:
+        check_same_shape(cheap_shape, shape)
     return shape
 
 
 def check_shape(analysis: Analysis, shape: tuple[int, ...]) -> None:
+    """For the shape of a simulation, once that is known."""
+    _check_methods_on(analysis, shape)
+    if cheap_shape := pretraining_shape(analysis):
+        check_same_shape(cheap_shape, shape)
+
+
+def _check_methods_on(analysis: Analysis, shape: tuple[int, ...]) -> None:
     for method in analysis.sources:
         method.check_shape(shape)
+
+
+def _check_folds(analysis: Analysis, simulations: int) -> None:
+    folds = analysis.folds_of(simulations)
+    if folds > 1 and simulations < (needed := max(FEWEST_TESTED, 2 * folds)):
+        key = "pretraining" if analysis.diagnostics.folds == "auto" else "diagnostics.folds"
+        raise InputError(
+            f"{key}: cross-validation in {folds} folds needs at least {needed} simulations, but "
+            f"the training set has {simulations}."
+        )
 
 
 def _check_names(analysis: Analysis) -> None:
@@ -136,19 +165,31 @@ def _ranges(prior: Prior) -> dict[str, tuple[float, float]]:
     return dict(zip(prior.names, zip(low, high, strict=True), strict=True))
 
 
+def _simulations_needed(analysis: Analysis, suite: Suite) -> tuple[int, str]:
+    """And another way out than more of them."""
+    tests = analysis.diagnostics
+    to_split = 2 * suite.held_out(tests)
+    if tests.folds == 1 or any(method.always_holds_out for method in analysis.sources):
+        return to_split, ", or lower diagnostics.held_out"
+    if analysis.folds_of(suite.simulations) > 1:
+        return FEWEST_TESTED, ""
+    if suite.simulations < FEWEST_FOR_FOLDS:
+        return FEWEST_FOR_FOLDS, ""
+    return to_split, ", or lower diagnostics.held_out"
+
+
 def _check_suite(
     analysis: Analysis, suite: Suite, shape: tuple[int, ...] | None
 ) -> tuple[int, ...]:
     if shape not in (None, suite.row_shape):
         raise InputError(f"x has rows of shape {suite.row_shape}, but the simulator makes {shape}.")
-    needed = 2 * suite.held_out(analysis.diagnostics)
+    needed, advice = _simulations_needed(analysis, suite)
     if suite.simulations < needed:
         found = f"{len(suite.rows)} of {len(suite.theta)} rows lie within the prior"
         if suite.grouped:
             found += f". By their parameters or `group` they are {suite.simulations} simulations"
         raise InputError(
-            f"{found}, but {needed} are needed. Check the prior's ranges and the columns, or lower "
-            "diagnostics.held_out."
+            f"{found}, but {needed} are needed. Check the prior's ranges and the columns{advice}."
         )
     misled = [method.label for method in analysis.sources if method.needs_known_design]
     if misled and suite.departure:

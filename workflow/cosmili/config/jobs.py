@@ -46,9 +46,11 @@ class JobSettings(Section):
 
 
 class Jobs(Section):
-    """The two stages that take a run's time. `plan` fills this in."""
+    """The stages that take a run's time. `plan` fills this in."""
 
     simulate: JobSettings = JobSettings()
+    pretraining: JobSettings = JobSettings()
+    """The simulations for `pretraining`."""
     train: JobSettings = JobSettings()
 
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from cosmili.config.analysis import Analysis
 from cosmili.core.sections import Pinned, found_in
 from cosmili.problem.parameters import Correlation
-from cosmili.problem.simulations import Imported
+from cosmili.problem.simulations import CheapImported, Imported, SuiteFiles
+from cosmili.problem.theta_table import ThetaTable
 from cosmili.readers.array_sources import RowFiles
 from cosmili.readers.arrays import (
     column_index,
@@ -27,6 +28,10 @@ def describe_files(analysis: Analysis) -> list[str]:
     readings = [*_of_model(analysis)]
     if isinstance(analysis.simulations, Imported):
         readings += _of_suite(analysis.simulations, analysis.training_prior.free_names)
+    if isinstance(cheap := analysis.pretraining, CheapImported):
+        readings += _of_suite(cheap, ThetaTable(cheap, analysis.training_prior).free()[0].names)
+    elif cheap:
+        readings += [("pretraining.simulator", *each) for each in cheap.simulator.readings()]
     given = [(name, each, each.file) for name, each in analysis.observations.items() if each.file]
     readings += [
         (f"observations.{name}", source.file, each.describe(analysis.simulator))
@@ -57,7 +62,7 @@ def _whole(file: DataFile, default_key: str) -> str:
     return describe_selection(read_columns(file.path, None, default_key), None, file.path)
 
 
-def _of_suite(suite: Imported, names: list[str]) -> Iterator[Reading]:
+def _of_suite(suite: SuiteFiles, names: list[str]) -> Iterator[Reading]:
     path = suite.theta.file.path
     table = read_columns(path, suite.theta.key, "theta")
     if table.header or set(names) <= set(suite.columns):
@@ -66,17 +71,17 @@ def _of_suite(suite: Imported, names: list[str]) -> Iterator[Reading]:
         taken += f"; {len(table.values):,} rows"
     else:
         taken = f"{describe_selection(table, None, path)}, in the order of `parameters`"
-    yield "simulations.theta", suite.theta.file, _of_array(suite.theta.key) + taken
+    yield f"{suite.key}.theta", suite.theta.file, _of_array(suite.theta.key) + taken
     if isinstance(x := suite.x, RowFiles):
         first, *_, last = 2 * (paths := x.paths())
         taken = describe_selection(read_columns(first, x.key, "x"), suite.column, first)
         files = f"{len(paths):,} files, {first.name} to {last.name}"
-        yield "simulations.x", x, f"{files}; of each, {_of_array(x.key)}{taken}"
+        yield f"{suite.key}.x", x, f"{files}; of each, {_of_array(x.key)}{taken}"
     elif is_text(x.file.path):
-        yield "simulations.x", x.file, _whole(x.file, "x")
+        yield f"{suite.key}.x", x.file, _whole(x.file, "x")
     else:
         shape = " x ".join(map(str, open_array(x.file.path, x.key, "x").shape))
-        yield "simulations.x", x.file, f"{_of_array(x.key)}{shape} values"
+        yield f"{suite.key}.x", x.file, f"{_of_array(x.key)}{shape} values"
 
 
 def _of_array(key: str | None) -> str:

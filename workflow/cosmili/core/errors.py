@@ -18,10 +18,14 @@ def suggestion(given: object, valid: Iterable[str]) -> str:
 
 
 @contextmanager
-def naming(key: str) -> Iterator[None]:
-    """Puts the config's key before the message of an InputError."""
+def naming(key: str, *, always: bool = False) -> Iterator[None]:
+    """Puts the config's key before the message of an InputError.
+
+    One that names a parameter or the simulator is left as it is, unless `always`.
+    """
+    plain = () if always else ("parameters.", "simulator.")
     try:
         yield
     except InputError as error:
-        named = str(error).startswith(("parameters.", "simulator.", f"{key}.", f"{key}:"))
+        named = str(error).startswith((*plain, f"{key}.", f"{key}:"))
         raise (error if named else InputError(f"{key}: {error}")) from None

@@ -9,7 +9,8 @@ from cosmili.diagnostics.standing import Standing
 from cosmili.estimators.options import EstimatorSettings
 from cosmili.problem.problem import Problem
 from cosmili.storage.chains import chain_file, details_file
-from cosmili.tasks.shared import Shards, Shared
+from cosmili.tasks.shared import Shared
+from cosmili.tasks.source import Shards
 from cosmili.tasks.task import Call, Input, Task
 
 
@@ -29,6 +30,9 @@ class Figure:
 class Estimators(NamedTuple):
     settings: EstimatorSettings
     members: list[Task]
+    training: Shards
+    folds: int = 1
+    pretraining: Shards | None = None
 
 
 class ReportRow(NamedTuple):
@@ -84,6 +88,16 @@ class Method(ABC):
     @property
     def standing(self) -> Standing:
         return Standing()
+
+    @property
+    def always_holds_out(self) -> bool:
+        """Whether it is tested on simulations that are set aside, even where there are folds."""
+        return False
+
+    @property
+    def pretrains(self) -> bool:
+        """Whether it learns from the analysis's `pretraining`, if there is one."""
+        return False
 
     @property
     def design_size(self) -> int:

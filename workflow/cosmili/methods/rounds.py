@@ -8,7 +8,8 @@ from pydantic import Field
 from cosmili.core.sections import Count, Section
 from cosmili.core.seeds import derive_seed
 from cosmili.methods.method import Method
-from cosmili.tasks.shared import SHARD, Shared
+from cosmili.tasks.shared import Shared
+from cosmili.tasks.source import SHARD
 from cosmili.tasks.task import Runs, Stage, Task
 
 # Each round is a link in a chain of jobs, which Snakemake resolves by recursion.

@@ -10,9 +10,9 @@ from cosmili.core.errors import InputError
 from cosmili.pipeline.graph import Graph
 from cosmili.pipeline.planning.tasks import PLAN, plan_key
 from cosmili.pipeline.sets import reusable_counts
-from cosmili.problem.simulations import Simulated
+from cosmili.problem.simulations import Designs
 from cosmili.simulators.own.options import OwnOptions
-from cosmili.tasks.shared import CHEAP_SHARD_SIZE, MAX_SHARD_SIZE
+from cosmili.tasks.source import CHEAP_SHARD_SIZE, MAX_SHARD_SIZE
 
 
 def advise_on_count(graph: Graph, settings: dict[str, Any]) -> bool:
@@ -33,14 +33,18 @@ def advise_on_count(graph: Graph, settings: dict[str, Any]) -> bool:
 
 def for_one_machine(analysis: Analysis, cores: int) -> Analysis:
     """More shards than can run at once would only add starts."""
-    simulator, simulations = analysis.simulator, analysis.simulations
-    if isinstance(simulator, OwnOptions):  # whose job takes all the cores, unless it is told not to
-        told = simulator.resources.threads or analysis.jobs.simulate.threads
-        return analysis if told else _changed(analysis, {"jobs": {"simulate": {"at_once": 1}}})
-    if not (simulator and isinstance(simulations, Simulated)) or simulations.shard_size:
-        return analysis
-    size = max(-(-max(simulations.count) // cores), CHEAP_SHARD_SIZE * simulator.cheap)
-    return _changed(analysis, {"simulations": {"shard_size": min(size, MAX_SHARD_SIZE)}})
+    changes: dict[str, Any] = {}
+    for stage, simulator, simulations in (
+        ("simulate", analysis.simulator, analysis.simulations),
+        ("pretraining", analysis.cheap_simulator, analysis.pretraining),
+    ):
+        if isinstance(simulator, OwnOptions):  # whose job takes all the cores, unless told not to
+            if not (simulator.resources.threads or getattr(analysis.jobs, stage).threads):
+                changes = merged(changes, {"jobs": {stage: {"at_once": 1}}})
+        elif simulator and isinstance(simulations, Designs) and not simulations.shard_size:
+            size = max(-(-max(simulations.count) // cores), CHEAP_SHARD_SIZE * simulator.cheap)
+            changes[simulations.key] = {"shard_size": min(size, MAX_SHARD_SIZE)}
+    return _changed(analysis, changes) if changes else analysis
 
 
 def planned(graph: Graph) -> tuple[Analysis, int | None]:
@@ -53,7 +57,10 @@ def planned(graph: Graph) -> tuple[Analysis, int | None]:
         return analysis, None
     print(f"Following {path}.", file=sys.stderr)
     jobs = merged(plan.get("jobs"), analysis.jobs.model_dump(exclude_none=True))
-    return _changed(analysis, {"jobs": jobs}), plan.get("shard_size")
+    changes = {"jobs": jobs}
+    if analysis.cheap_simulator and (size := plan.get("pretraining_shard_size")):
+        changes["pretraining"] = {"shard_size": size}
+    return _changed(analysis, changes), plan.get("shard_size")
 
 
 def _changed(analysis: Analysis, changes: dict[str, Any]) -> Analysis:

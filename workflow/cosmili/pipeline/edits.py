@@ -5,6 +5,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
@@ -20,7 +21,8 @@ from cosmili.pipeline.view import read_record
 from cosmili.storage.atomic import read_json
 from cosmili.storage.integrity import read_attributes
 from cosmili.storage.sharding import ShardRows
-from cosmili.tasks.shared import IMPORT
+from cosmili.tasks.pretraining import PRETRAINING
+from cosmili.tasks.source import IMPORT, Source
 from cosmili.tasks.task import Task
 from cosmili.usercode.code import UserCode
 from cosmili.usercode.versions import Versions
@@ -68,8 +70,12 @@ def design_of(shard: Task) -> str:
     return re.sub(r"-\d+-\d+\.zarr$", "", shard.name)
 
 
-def refuse_costly_repeats(graph: Graph, history: History, pending: Iterable[Task]) -> None:
-    to_run, planned, abouts = set(pending), Counter[tuple](), {}
+def refuse_costly_repeats(
+    graph: Graph, history: History, pending: Iterable[Task], choice: OnEdit
+) -> None:
+    # `keep` must be able to go on with an edited cheap model: `simulate` would cost the other set.
+    to_run = {t for t in pending if not (choice is OnEdit.KEEP and t.stage.for_pretraining)}
+    planned, abouts = Counter[tuple](), {}
     for shards in graph.shard_sets:
         for task in shards.tasks:
             if (
@@ -94,31 +100,54 @@ def refuse_costly_repeats(graph: Graph, history: History, pending: Iterable[Task
         return
     role, (_, design) = max(repeated.items(), key=lambda item: item[1][0])
     changes = _changes(design.about, abouts[role], history.versions)
-    raise InputError(_message(total, design.folder, changes))
+    raise InputError(_message(total, design, changes))
 
 
 def keep_simulations(graph: Graph, history: History, key: str) -> tuple[Graph, History]:
-    """With the edited simulator standing for an earlier one: the only one, or that of set `key`."""
-    analysis, simulator = graph.analysis, graph.analysis.simulator
-    if simulator is None or graph.shared.simulator_key != digest(simulator.identity()):
-        return graph, history  # it is kept already
-    earlier = {digest(d.about.get("simulator")): d.about for d in _unused_designs(graph)}
+    """With the edited simulator standing for an earlier one: the only one, or that of set `key`.
+
+    If both simulators were edited, the cheap one's set is kept only by name. They may share a
+    file, and then an edit that spares the costly numbers need not spare the cheap ones.
+    """
+    names_cheap = bool(key) and (graph.root / "simulations" / key / PRETRAINING).is_dir()
+    kept = _keep(graph, history, "" if names_cheap else key, cheap=False)
+    if names_cheap or kept[0] is graph:
+        kept = _keep(*kept, key, cheap=True)
+    if kept[0] is graph and _is_own_key(graph.shared) and not _finished_rows(graph):
+        raise InputError(
+            f"{OPTION}=keep: no finished simulations differ from this config in the simulator "
+            f"alone. Undo the other edits, or give {OPTION}=simulate."
+        )
+    return kept
+
+
+def _keep(graph: Graph, history: History, key: str, *, cheap: bool) -> tuple[Graph, History]:
+    analysis, source = graph.analysis, graph.shared.cheap if cheap else graph.shared
+    if not (source and source.simulator and _is_own_key(source)):
+        return graph, history
+    earlier = {
+        digest(design.about.get("simulator")): design.about
+        for design in _unused_designs(graph)
+        if (design.about["purpose"] == PRETRAINING) == cheap
+    }
     options = []
     for about in earlier.values():
-        trial = History(history.root)
+        # The cheap simulator comes second, and adds to what was kept of the costly one.
+        trial = deepcopy(history) if cheap else History(history.root)
         if "simulator_key" not in about:
             options.append((trial.open(analysis, about.get("simulator")), trial))
             continue
         # Nothing may run to show what the edited code loads, so take that from the earlier one.
         for version in about["code"]:
-            for code in found_in(simulator.alone(), UserCode):
+            for code in found_in(source.simulator.alone(), UserCode):
                 trial.versions.expect(code, trial.versions.record(version))
         edited = trial.open(analysis).analysis
-        assert edited.simulator
-        trial.aliases[digest(edited.simulator.identity())] = about["simulator_key"]
+        simulator = edited.cheap_simulator if cheap else edited.simulator
+        assert simulator
+        trial.aliases[digest(simulator.identity())] = about["simulator_key"]
         options.append((trial.graph(edited), trial))
     have = _finished_rows(graph)
-    useful = {_sets_of(o[0]): o for o in options if _finished_rows(o[0]) > have}
+    useful = {_sets_of(o[0], cheap): o for o in options if _finished_rows(o[0]) > have}
     chosen = [sets for sets in useful if not key or key in sets]
     if len(chosen) == 1:
         kept = graph.root / "simulations" / chosen[0][0]
@@ -133,16 +162,18 @@ def keep_simulations(graph: Graph, history: History, key: str) -> tuple[Graph, H
         ]
         lead = "say which earlier simulator gave the same numbers as this one:"
         raise InputError("\n".join([f"{OPTION}=keep: {lead}", *choices]))
-    if not have:
-        raise InputError(
-            f"{OPTION}=keep: no finished simulations differ from this config in the simulator "
-            f"alone. Undo the other edits, or give {OPTION}=simulate."
-        )
     return graph, history
 
 
-def _sets_of(graph: Graph) -> tuple[str, ...]:
-    return tuple(sorted(folder.name for folder in graph.set_folders if folder.exists()))
+def _is_own_key(source: Source) -> bool:
+    """Whether it has a simulator that stands for no earlier one yet."""
+    simulator = source.simulator
+    return simulator is not None and source.simulator_key == digest(simulator.identity())
+
+
+def _sets_of(graph: Graph, cheap: bool) -> tuple[str, ...]:
+    found = [folder for folder in graph.set_folders if folder.exists()]
+    return tuple(sorted(each.name for each in found if (each / PRETRAINING).is_dir() == cheap))
 
 
 def _finished_rows(graph: Graph) -> int:
@@ -222,16 +253,19 @@ def _is_hash(value: Any) -> bool:
     return bool(re.search(r"[0-9a-f]{12}", str(value))) and not isinstance(value, int | float)
 
 
-def _message(seconds: float, folder: Path, changes: Mapping[str, str]) -> str:
+def _message(seconds: float, design: Design, changes: Mapping[str, str]) -> str:
+    folder, cheap = design.folder, design.about["purpose"] == PRETRAINING
+    keep = f"keep-{folder.name}" if cheap else "keep"
+    what = "; ".join(changes.values()) or "what they were proposed from"
     lines = [
         f"Stopped: this would repeat {duration(seconds)} of CPU time in finished simulations, "
         f"such as those in {folder}.",
-        f"What changed: {'; '.join(changes.values()) or 'what they were proposed from'}.",
+        f"What changed{' in pretraining' * cheap}: {what}.",
         f"To simulate again, add `--config {OPTION}=simulate`. The old set is not deleted.",
         "To keep the set, undo the edit.",
     ]
     if changes and all(key.startswith("simulator") for key in changes):
-        lines[-1] += f" Or, if it changes no simulated number, add `--config {OPTION}=keep`."
+        lines[-1] += f" Or, if it changes no simulated number, add `--config {OPTION}={keep}`."
     elif any(key.startswith("parameters") for key in changes):
         lines[-1] += " A prior within the old one can go under `new_prior`."
     return "\n".join(lines)

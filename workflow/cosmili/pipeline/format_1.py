@@ -10,6 +10,7 @@ from typing import Any
 from cosmili.core.errors import InputError
 from cosmili.core.keys import digest
 from cosmili.core.sections import Section, found_in
+from cosmili.methods.method import Method
 from cosmili.pipeline.graph import Graph, tasks_of
 from cosmili.problem.simulations import Imported, Simulated
 from cosmili.problem.suite import Suite
@@ -38,7 +39,7 @@ def stored_keys(graph: Graph, simulator: Mapping[str, Any] | None = None) -> Ite
     """
     analysis, shared = graph.analysis, graph.shared
     # The former keys did not cover what code loads, so they cannot tell if that has changed.
-    if any(code.loads for code in found_in(analysis, UserCode)):
+    if any(code.loads for code in found_in(analysis.without("pretraining"), UserCode)):
         return
     keys, sets = _Keys(graph, simulator), graph.root / "simulations"
 
@@ -61,6 +62,11 @@ def stored_keys(graph: Graph, simulator: Mapping[str, Any] | None = None) -> Ite
             for each in method.rounds(shared, name):
                 yield of(each["proposal"], keys.rounds(label, name))
                 yield of(each["shards"].tasks[0], keys.rounds(label, name))
+        if estimators := graph.estimators.get(method.source.label):
+            for task in tasks_of(filter(None, [estimators.members[0].call.given["derivatives"]])):
+                yield of(task, keys.simulations)
+        if _rests_on_folds(graph, method.source):
+            continue
         if label in NEURAL:
             first = graph.estimators[label].members[0]
             yield (
@@ -68,8 +74,6 @@ def stored_keys(graph: Graph, simulator: Mapping[str, Any] | None = None) -> Ite
                 keys.estimator(label),
                 graph.root / "estimators" / label / keys.estimator(label),
             )
-            for task in tasks_of(filter(None, [first.call.given["derivatives"]])):
-                yield of(task, keys.simulations)
         if label in NEURAL and label in graph.evidence:
             tests = graph.evidence[label][""].given
             yield of(tests["draws"], keys.calibration(label))
@@ -79,6 +83,14 @@ def stored_keys(graph: Graph, simulator: Mapping[str, Any] | None = None) -> Ite
             yield of(method.posteriors(shared, batch), former := keys.posterior(label, names))
             if label in graph.predictions:
                 yield of(graph.predictions[label][batch], digest(former, analysis.replicas))
+
+
+def _rests_on_folds(graph: Graph, method: Method) -> bool:
+    """That release neither cross-validated nor took a suite whole."""
+    if estimators := graph.estimators.get(method.label):
+        return estimators.folds > 1
+    whole = isinstance(graph.analysis.simulations, Imported) and graph.shared.folds > 1
+    return method.uses_training_set and whole
 
 
 def published_files(manifest: Mapping[str, Any]) -> list[str]:

@@ -3,11 +3,13 @@
 from collections.abc import Iterable
 from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
 from cosmili.config.analysis import Analysis
 from cosmili.config.checks import check_analysis, check_shape
 from cosmili.methods.method import Estimators, Method
-from cosmili.tasks.shared import Shards, Shared, Stored
+from cosmili.tasks.shared import Shared
+from cosmili.tasks.source import Shards, Stored
 from cosmili.tasks.task import Call, Input, Runs, Stage, Task
 
 STAGES = "cosmili.pipeline.stages"
@@ -32,15 +34,23 @@ FEWEST_COMPARED, MOST_COMPARED = 150, 600
 class Graph:
     """As far as the verdicts. Each part is made when it is first asked for."""
 
-    def __init__(self, analysis: Analysis, stored: Stored, shard_size: int | None = None) -> None:
-        """`shard_size` is that of a plan."""
+    def __init__(
+        self,
+        analysis: Analysis,
+        stored: Stored,
+        shard_size: int | None = None,
+        independent: int | None = None,
+    ) -> None:
+        """`shard_size` is that of a plan, and `independent` the simulations in the training set."""
         self.analysis, self.root = analysis, stored.root
         self.shared = Shared(
             analysis,
             stored,
             replicas=analysis.replicas,
             few_shards=analysis.jobs.simulate.at_once == 1,
+            few_cheap_shards=analysis.jobs.pretraining.at_once == 1,
             planned_shard_size=shard_size,
+            independent=independent,
             check_inputs=partial(check_analysis, analysis),
             check_shape=partial(check_shape, analysis),
         )
@@ -58,6 +68,10 @@ class Graph:
         """If any method uses it."""
         used = any(method.uses_training_set for method in self.analysis.sources)
         return self.shared.training_set if used else None
+
+    @property
+    def pretraining_set(self) -> Shards | None:
+        return self.shared.cheap.whole_set if self.shared.cheap else None
 
     @property
     def held_out_shards(self) -> list[Task]:
@@ -135,8 +149,8 @@ class Graph:
                 "evidence": self.evidence.get(method.label, {}),
                 "own_simulations": method.source.design_size
                 + method.source.simulations_per_observation,
-                "uses_training_set": method.source.uses_training_set,
             }
+            | self._learned_from(method)
             for method in analysis.listed
         }
         given = {
@@ -146,6 +160,7 @@ class Graph:
             "truths": {n: each.true_values(analysis) for n, each in analysis.observations.items()},
             "columns": analysis.columns,
             "training": self.training_set,
+            "pretraining": self.pretraining_set,
         }
         return shared.task(SUMMARISE, given)
 
@@ -192,6 +207,17 @@ class Graph:
         """Those under simulations/ that this config uses. Mocks lie in the training set's."""
         mocks = self.shared.set_folder(self.shared.training_key)
         return {mocks, *(shards.folder.parent for shards in self.shard_sets)}
+
+    def _learned_from(self, method: Method) -> dict[str, Any]:
+        if not (found := self.estimators.get(method.source.label)):
+            training = self.training_set if method.source.uses_training_set else None
+            return {"training": training, "pretrained": False, "cross_validated": None}
+        crossed = found.folds > 1 and method is method.source
+        return {
+            "training": found.training,
+            "pretrained": found.pretraining is not None,
+            "cross_validated": found.members[0] if crossed else None,
+        }
 
     def _predict(self, method: Method, batch: int) -> Task:
         given = {

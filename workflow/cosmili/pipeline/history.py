@@ -9,7 +9,7 @@ from cosmili.core.sections import replaced_in
 from cosmili.pipeline.format_1 import stored_keys
 from cosmili.pipeline.graph import Graph
 from cosmili.storage.atomic import read_json, write_json
-from cosmili.tasks.shared import Stored
+from cosmili.tasks.source import Stored
 from cosmili.usercode.code import UserCode
 from cosmili.usercode.versions import Versions
 

@@ -7,14 +7,14 @@ import sys
 import time
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stderr, suppress
+from contextlib import contextmanager, nullcontext, redirect_stderr, suppress
 from pathlib import Path
 from typing import Any, TextIO
 
 import psutil
 
 from cosmili.core.allocation import MEMORY_VARIABLE, require_gpu
-from cosmili.core.errors import InputError
+from cosmili.core.errors import InputError, naming
 from cosmili.core.sections import found_in
 from cosmili.pipeline.engine import running_job
 from cosmili.pipeline.snapshot import thaw
@@ -58,7 +58,8 @@ def run_task() -> None:
         simulators = [each.options for each in leaves if isinstance(each, Model)]
         files = [file for options in simulators for file in options.read_while_running]
         codes = found_in([*leaves, *simulators], UserCode)
-        with watching(codes, files, Versions(targets.graph.root)):
+        named = naming("pretraining", always=True) if task.stage.for_pretraining else nullcontext()
+        with named, watching(codes, files, Versions(targets.graph.root)):
             task.run()
 
 

@@ -52,7 +52,7 @@ def open_graph(settings: dict[str, Any], folder: Path) -> tuple[Graph, History]:
     except OSError as error:
         raise InputError(f"{error.filename} cannot be read: {error.strerror}.") from None
     graph = history.open(analysis)
-    _ = graph.designs  # refuses too many shards
+    _ = graph.designs, graph.pretraining_set  # refuses too many shards
     # Once the data are made, a method that is added later can be checked against them.
     if (data := graph.shared.data(graph.shared.batches[0][0]).value).exists():
         check_shape(analysis, np.load(data, mmap_mode="r").shape)

@@ -22,6 +22,10 @@ CALIBRATION_CAPTION = (
     "The curves of a calibrated posterior stay within the grey band, which holds 99% at each "
     "point. Recovered values are medians with 68% intervals."
 )
+LEARNING_CAPTION = (
+    "The log density that the posterior gives to the truth of simulations that it never saw, over "
+    "the prior's. The open point is what twice the simulations are expected to give."
+)
 COMPARED_OBSERVATIONS = 4
 # These change no result, so the report leaves them out.
 HOW_IT_RUNS: dict[str, Any] = {
@@ -29,6 +33,7 @@ HOW_IT_RUNS: dict[str, Any] = {
     **{name: {"shard_size", "shards"} for name in METHOD_SECTIONS},
     "simulations": {"shard_size", "share"},
     "simulator": {"resources", "time_limit"},
+    "pretraining": {"shard_size": True, "simulator": {"resources", "time_limit"}},
 }
 
 
@@ -119,8 +124,11 @@ class Presentation:
             figures.append(Figure("design", caption, draw, heading))
         if graph.estimators:
             draw = Call("cosmili.report.checks:training_figure", members=self._members)
-            caption = "Losses by epoch, with one curve for each member of an ensemble."
+            caption = "Losses by epoch, with one curve for each member, or for its first fold."
             figures.append(Figure("training", caption, draw, heading))
+        if crossed := {n: e.members[0] for n, e in graph.estimators.items() if e.folds > 1}:
+            draw = Call("cosmili.report.learning:learning_figure", members=crossed)
+            figures.append(Figure("learning", LEARNING_CAPTION, draw, heading))
         return figures
 
     def _calibrations(self, observation: str) -> list[Figure]:
@@ -170,6 +178,9 @@ class Presentation:
         methods = list(dict.fromkeys([*analysis.listed, *analysis.sources]))
         citations = {method.name: method.citations for method in methods}
         citations["the simulator"] = simulator.citations if simulator else ()
+        if cheap := analysis.cheap_simulator:
+            further = (work for work in cheap.citations if work not in citations["the simulator"])
+            citations["the simulator for pretraining"] = tuple(further)
         given = {
             "summary": self._graph.summary / "summary.json",
             "figures": figures,

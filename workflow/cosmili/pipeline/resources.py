@@ -9,6 +9,7 @@ from cosmili.config.jobs import JobSettings, Partition
 from cosmili.pipeline.engine import Engine
 from cosmili.pipeline.planning.site import UNNAMED, Site, may_use_gpus
 from cosmili.simulators.own.options import OwnOptions
+from cosmili.tasks.pretraining import COMPARE_SHAPES
 from cosmili.tasks.shared import OBSERVE
 from cosmili.tasks.task import Runs, Stage
 
@@ -21,8 +22,9 @@ PLACE = {"partition", "gpu", "at_once"}
 class Requests:
     def __init__(self, engine: Engine, analysis: Analysis, site: Site) -> None:
         self._engine, self._analysis, self._site = engine, analysis, site
-        self._simulator, self._on_cluster = analysis.simulator, engine.on_cluster
-        self._own = self._simulator.resources if isinstance(self._simulator, OwnOptions) else None
+        self._on_cluster = engine.on_cluster
+        # By their key under `jobs`.
+        self._simulators = {"simulate": analysis.simulator, "pretraining": analysis.cheap_simulator}
         self._gpu_partition = engine.default_resource("gpu_partition")
         self._gpus = may_use_gpus(engine, analysis)
         for stage, settings in analysis.jobs:
@@ -35,32 +37,34 @@ class Requests:
 
     def runs_here(self, stage: Stage) -> bool:
         """Without a wait in the queue, as the data do unless they are costly to simulate."""
-        quick = self._simulator is None or self._simulator.cheap
+        quick = self._analysis.simulator is None or self._analysis.simulator.cheap
         return stage.runs is Runs.HERE or (stage is OBSERVE and quick)
 
     def threads(self, stage: Stage) -> int:
         if stage.runs in (Runs.TRAINING, Runs.TRAINING_PILOT):
             return self._analysis.jobs.train.threads or 1
         simulates = (Runs.FEW_ROWS, Runs.SIMULATOR, Runs.SHARD, Runs.SIMULATOR_PILOT)
-        return self._simulator_threads if stage.runs in simulates and stage is not OBSERVE else 1
+        fills_cores = stage.runs in simulates and stage not in (OBSERVE, COMPARE_SHAPES)
+        return self._simulator_threads(_simulating(stage)) if fills_cores else 1
 
     def resources(self, stage: Stage) -> dict[str, Any]:
         jobs, no_gpu = self._analysis.jobs, JobSettings(gpu=False)
+        simulate = _simulating(stage)
         match stage.runs:
             case Runs.ON_CPU:
                 return self._request("train", no_gpu)
-            case Runs.FEW_ROWS if not self._own:
-                return self._request("simulate", no_gpu)
+            case Runs.FEW_ROWS if not isinstance(self._simulators[simulate], OwnOptions):
+                return self._request(simulate, no_gpu)
             case Runs.FEW_ROWS | Runs.SIMULATOR:
-                return self._request("simulate", jobs.simulate, PLACE)
+                return self._request(simulate, getattr(jobs, simulate), PLACE)
             case Runs.SHARD:
-                return self._request("simulate", jobs.simulate)
+                return self._request(simulate, getattr(jobs, simulate))
             case Runs.NETWORK:
                 return self._request("train", jobs.train, PLACE | {"mem_mb"})
             case Runs.TRAINING:
                 return self._request("train", jobs.train)
             case Runs.SIMULATOR_PILOT:
-                return self._piloting("simulate")
+                return self._piloting(simulate)
             case Runs.TRAINING_PILOT:
                 return self._piloting("train")
         return {}
@@ -80,21 +84,21 @@ class Requests:
 
         return {name: named(name) for name in [*DEFAULTS, "gpu", "gpu_library", "slurm_partition"]}
 
-    @property
-    def _simulator_threads(self) -> int:
+    def _simulator_threads(self, stage: str) -> int:
         """The user's simulator fills a job's cores with rows. Built-ins run a job on each core."""
-        threads = self._analysis.jobs.simulate.threads
-        if self._own is None:
+        threads, simulator = getattr(self._analysis.jobs, stage).threads, self._simulators[stage]
+        if not isinstance(simulator, OwnOptions):
             return threads or 1
         default = CLUSTER_THREADS if self._on_cluster else self._engine.cores
-        return threads or self._own.threads or max(default, self._own.threads_per_row)
+        own = simulator.resources
+        return threads or own.threads or max(default, own.threads_per_row)
 
     def _request(
         self, stage: str, settings: JobSettings, only: set[str] | None = None
     ) -> dict[str, Any]:
-        given, simulator = settings.model_dump(include=only, exclude_none=True), self._simulator
+        given = settings.model_dump(include=only, exclude_none=True)
         library, wants_gpu = "torch" if stage == "train" else None, stage == "train"
-        if stage == "simulate" and simulator:
+        if simulator := self._simulators.get(stage):
             given = simulator.needs() | given
             library, wants_gpu = simulator.library, simulator.uses_gpu
         gpu = self._gpus and given.get("gpu", wants_gpu)
@@ -117,6 +121,10 @@ class Requests:
     def _default(self, name: str) -> int:
         given = self._engine.default_resource(name) or ""
         return int(given) if given.isdigit() else DEFAULTS[name]
+
+
+def _simulating(stage: Stage) -> str:
+    return "pretraining" if stage.for_pretraining else "simulate"
 
 
 def _growing(first: int, most: float | None) -> Callable[..., int]:

@@ -12,7 +12,7 @@ from cosmili.pipeline.engine import Engine
 from cosmili.pipeline.job import SAFE_PATH, SET_BY_RUN
 from cosmili.pipeline.resources import Requests
 from cosmili.pipeline.run import JobRun
-from cosmili.tasks.shared import within
+from cosmili.tasks.source import within
 from cosmili.tasks.task import Stage, Task
 
 # Stages with the same pattern of paths are told apart by the values of these.

@@ -151,7 +151,7 @@ class Run(JobRun):
         self._pending.update(pending := stock.pending(wanted))
         if self._engine.schedules and self._choice is not OnEdit.SIMULATE:
             try:
-                refuse_costly_repeats(self._graph, self._history, pending)
+                refuse_costly_repeats(self._graph, self._history, pending, self._choice)
             except InputError as error:
                 sys.exit(str(error))
         for task in pending:

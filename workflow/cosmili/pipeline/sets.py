@@ -14,7 +14,7 @@ from cosmili.problem.simulations import Simulated
 from cosmili.storage.atomic import DAMAGED, DRAFT, UNFINISHED, read_json
 from cosmili.storage.integrity import SEAL, find_damage, read_attributes
 from cosmili.storage.sharding import ShardRows
-from cosmili.tasks.shared import Shards
+from cosmili.tasks.source import Shards
 
 
 def reusable_counts(graph: Graph) -> list[int] | None:

@@ -9,7 +9,7 @@ from cosmili.pipeline.graph import Graph
 from cosmili.pipeline.history import results_folder
 from cosmili.pipeline.planning.site import Site
 from cosmili.pipeline.targets import Targets
-from cosmili.tasks.shared import Stored
+from cosmili.tasks.source import Stored
 
 SNAPSHOT = "snapshot"
 
@@ -21,6 +21,7 @@ def freeze(targets: Targets) -> dict[str, str]:
         "analysis": graph.analysis.model_dump(mode="json"),
         "aliases": graph.shared.stored.aliases,
         "shard_size": graph.shared.planned_shard_size,
+        "independent": graph.shared.independent,
         "site": targets.site.model_dump(mode="json"),
     }
     return {SNAPSHOT: json.dumps(content)}
@@ -30,6 +31,5 @@ def thaw(config: Mapping[str, Any]) -> Targets:
     content = json.loads(config[SNAPSHOT])
     analysis = Analysis.model_validate(content["analysis"])
     stored = Stored(results_folder(analysis), content["aliases"], borrowed={})
-    return Targets(
-        Graph(analysis, stored, content["shard_size"]), Site.model_validate(content["site"])
-    )
+    graph = Graph(analysis, stored, content["shard_size"], content["independent"])
+    return Targets(graph, Site.model_validate(content["site"]))

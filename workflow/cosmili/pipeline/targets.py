@@ -21,17 +21,24 @@ class Targets:
         graph = self.graph
         match target:
             case "simulate":
-                return tasks_of([*graph.designs, graph.shared.observations.output])
+                sets = [*graph.designs, *filter(None, [graph.pretraining_set])]
+                return [*tasks_of(sets), *self._first]
             case "train":
                 return [task for each in graph.estimators.values() for task in each.members]
             case "sample":
                 return tasks_of([*graph.data_files.values(), *graph.chain_files.values()])
             case "diagnose":
-                return [*self["sample"], graph.summary]
+                return [*self["sample"], graph.summary, *self._first]
             case "report":
-                return tasks_of(self.files.values())
+                return [*tasks_of(self.files.values()), *self._first]
         found = pilots(graph, self.site)
         return [task for by_partition in found.values() for task in by_partition.values()]
+
+    @property
+    def _first(self) -> list[Task]:
+        """The jobs that put on record what the user's code loads, even if no other is left."""
+        shared = self.graph.shared
+        return [shared.observations, *(shared.cheap.before_trial if shared.cheap else [])]
 
     @cached_property
     def files(self) -> dict[str, Input]:

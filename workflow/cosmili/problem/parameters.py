@@ -204,6 +204,17 @@ class PriorSection(Section):
         parameters = self.parameters | other.parameters
         return PriorSection(parameters=parameters, correlations=kept + other.correlations)
 
+    def lacking(self, names: Sequence[str]) -> "PriorSection":
+        """This prior without these parameters, and without any correlation that they are in."""
+        for name in names:
+            if name not in self.parameters:
+                raise InputError(f"unknown parameter '{name}'. {suggestion(name, self.parameters)}")
+        gone = set(self.expand(names))
+        return PriorSection(
+            parameters={name: p for name, p in self.parameters.items() if name not in names},
+            correlations=[c for c in self.correlations if not gone & {*self.expand(c.parameters)}],
+        )
+
     def build(self) -> Prior:
         columns = {
             column: parameter.distribution()

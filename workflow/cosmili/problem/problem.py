@@ -11,8 +11,15 @@ from cosmili.diagnostics.options import DiagnosticsSettings
 from cosmili.problem.columns import Columns, labels
 from cosmili.problem.observations import Observation
 from cosmili.problem.parameters import Derived, Identifier, Priors, PriorSection
-from cosmili.problem.simulations import Imported, Simulated, Simulations
+from cosmili.problem.simulations import (
+    CheapSimulated,
+    Imported,
+    Pretraining,
+    Simulated,
+    Simulations,
+)
 from cosmili.simulators.base import Simulator
+from cosmili.simulators.options import SimulatorOptions
 from cosmili.simulators.registry import AnySimulator
 
 MAX_OBSERVATIONS = 10_000
@@ -31,6 +38,8 @@ class Problem(PriorSection):
     """Functions of the parameters, added to every chain."""
     simulations: Simulations | None = None
     """The training set."""
+    pretraining: Pretraining | None = None
+    """A cheaper simulator or suite, which the neural estimators learn from first."""
     observations: Annotated[
         dict[FileName, Observation], Field(min_length=1, max_length=MAX_OBSERVATIONS)
     ]
@@ -84,6 +93,21 @@ class Problem(PriorSection):
     def counts(self) -> list[int]:
         """Of the training set's designs, if it is to be simulated."""
         return self.simulations.count if isinstance(self.simulations, Simulated) else []
+
+    @property
+    def cheap_simulator(self) -> SimulatorOptions | None:
+        """That of the pretraining."""
+        return self.pretraining.simulator if isinstance(self.pretraining, CheapSimulated) else None
+
+    @cached_property
+    def pretraining_section(self) -> PriorSection:
+        """The distribution of the parameters that the cheap simulator is given."""
+        lacks = self.pretraining.lacks if isinstance(self.pretraining, CheapSimulated) else []
+        return self.training_section.lacking(lacks)
+
+    def folds_of(self, simulations: int) -> int:
+        """For the methods that can be cross-validated, given the independent simulations."""
+        return self.diagnostics.folds_of(simulations, pretraining=self.pretraining is not None)
 
     def build_simulator(self) -> Simulator:
         assert self.simulator is not None

@@ -10,7 +10,7 @@ from cosmili.core.errors import InputError
 from cosmili.core.prior import Prior
 from cosmili.diagnostics.options import DiagnosticsSettings
 from cosmili.problem.groups import find_groups, interleaved
-from cosmili.problem.simulations import Imported
+from cosmili.problem.simulations import SuiteFiles
 from cosmili.problem.theta_table import ThetaTable
 from cosmili.readers.array_sources import RowFiles
 from cosmili.readers.arrays import is_text, open_array, read_columns, select_column
@@ -24,10 +24,11 @@ ROWS_TO_COMPARE, VALUES_TO_COMPARE, STACKED_SIGMAS = 64, 4096, 3.5
 
 
 class Suite:
-    def __init__(self, source: Imported, prior: Prior) -> None:
-        self._source, self._prior = source, prior
+    def __init__(self, source: SuiteFiles, prior: Prior) -> None:
+        self._source = source
         table, self._x = ThetaTable(source, prior), self._open_x()
-        free = table.free()
+        prior, free = table.free()
+        self._prior, self.names = prior, prior.names  # a suite for pretraining may lack some
         of_row = self._theta_rows(len(free))
         self.theta = prior.with_fixed(free)[of_row]
         # Leaving out rows beyond the prior's bounds is what cutting the design to them means.
@@ -47,10 +48,12 @@ class Suite:
             return usual
         return min(usual, max(int(MAX_HELD_OUT_SHARE * self.simulations), MIN_HELD_OUT_GROUPS))
 
-    def split(self, tests: DiagnosticsSettings, rng: np.random.Generator) -> tuple[Array, Array]:
+    def split(
+        self, tests: DiagnosticsSettings | None, rng: np.random.Generator
+    ) -> tuple[Array, Array]:
         """The held-out rows, one of each simulation so that they are independent, and the training
-        rows, with a column for each of the other simulations."""
-        table, held_out = self._shuffled(rng), self.held_out(tests)
+        rows, with a column for each of the other simulations. Without `tests`, none is held out."""
+        table, held_out = self._shuffled(rng), self.held_out(tests) if tests else 0
         return table[0, :held_out], table[:, held_out:]
 
     def read_x(self, rows: Array) -> Array:

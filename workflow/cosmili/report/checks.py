@@ -86,6 +86,11 @@ def training_figure(*, members: Mapping[str, list[Path]]) -> Figure:
     histories = {method: list(map(read_history, each)) for method, each in members.items()}
     figure, all_axes = panels(len(histories), 3, (2.9, 2.4))
     for axes, (method, ensemble) in zip(all_axes, histories.items(), strict=True):
+        if not any(history["training_loss"] for history in ensemble):
+            axes.set_axis_off()
+            axes.set_title(plain(method))
+            axes.text(0.5, 0.5, "An emulator:\nno network was trained.", ha="center", va="center")
+            continue
         for kind, colour in (("training", GREY), ("validation", PALETTE[0])):
             for i, history in enumerate(ensemble):
                 losses = np.array(history[f"{kind}_loss"], dtype=float)

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 MIN_EFFECTIVE_SAMPLES = 50
+LEAST_GAIN = 0.02  # nats
 Observations = Mapping[str, Mapping[str, Any]]  # summary.json's "observations"
 
 
@@ -102,6 +103,19 @@ def by_reason(results: Mapping[str, Any], first_only: bool = False) -> dict[str,
         for reason in results[method]["reasons"][: 1 if first_only else None]:
             found.setdefault(reason, []).append(method)
     return found
+
+
+def if_doubled(curve: Mapping[str, Any]) -> str:
+    """What a learning curve says of twice the simulations."""
+    gain, error = curve["gain_if_doubled"], curve["gain_error"]
+    if gain is None or error is None:
+        return "The learning curve does not show what twice the simulations would gain."
+    if gain < max(error, LEAST_GAIN):
+        most = max(max(gain, 0) + 2 * error, LEAST_GAIN)
+        return f"Twice the simulations would gain nothing measurable: under {most:.2g} nats."
+    narrower = f"error bars about {max(curve['narrowing_if_doubled'], 0.01):.0%} narrower"
+    digits = 1 if gain >= 0.095 else 2
+    return f"Twice the simulations would gain about {gain:.{digits}f} nats: {narrower}."
 
 
 def terminal_table(summary: Mapping[str, Any], limit: int = 5) -> str:

@@ -33,15 +33,21 @@ class ShardRows(NamedTuple):
 
 
 def plan_shards(
-    counts: Sequence[int], size: int, finished: Iterable[str], *, nested: bool = False
+    counts: Sequence[int],
+    size: int,
+    finished: Iterable[str],
+    *,
+    nested: bool = False,
+    key: str = "simulations",
 ) -> list[ShardRows]:
     """Every row once: in a finished shard of any size if there is one, otherwise in a new one.
 
-    In a `nested` design no row depends on the count, and the last shard may reach past it.
+    In a `nested` design no row depends on the count, and the last shard may reach past it. `key` is
+    the section of the config that sets the size.
     """
     if sum(-(-count // size) for count in counts) > MAX_SHARDS:
         raise InputError(
-            f"simulations.shard_size: {size} makes over {MAX_SHARDS:,} jobs. "
+            f"{key}.shard_size: {size} makes over {MAX_SHARDS:,} jobs. "
             f"Raise it to {2 * sum(counts) // MAX_SHARDS + 1} or more."
         )
     existing = sorted(

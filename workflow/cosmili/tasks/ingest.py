@@ -1,4 +1,4 @@
-"""Existing simulations, shuffled into a training shard and a held-out one."""
+"""Existing simulations, shuffled into one shard, or into a training shard and a held-out one."""
 
 from pathlib import Path
 from typing import Any
@@ -7,7 +7,7 @@ from cosmili.core.progress import Progress
 from cosmili.core.seeds import derive_rng
 from cosmili.diagnostics.options import DiagnosticsSettings
 from cosmili.problem.parameters import PriorSection
-from cosmili.problem.simulations import Imported
+from cosmili.problem.simulations import SuiteFiles
 from cosmili.problem.suite import Suite
 from cosmili.readers.array_sources import RowFiles
 from cosmili.storage.shards import new_shard, rows_per_chunk
@@ -16,9 +16,9 @@ from cosmili.storage.shards import new_shard, rows_per_chunk
 def import_simulations(
     output: Path,
     *,
-    source: Imported,
+    source: SuiteFiles,
     prior: PriorSection,
-    tests: DiagnosticsSettings,
+    tests: DiagnosticsSettings | None,
     seed: int,
     purpose: str,
     about: dict[str, Any],
@@ -28,11 +28,11 @@ def import_simulations(
     files.verified()
     suite = Suite(source, prior.build())
     held_out, training = suite.split(tests, derive_rng(seed, "import"))
-    rows = training.ravel() if purpose == "training" else held_out
-    about = about | {"outside_prior": len(suite.theta) - len(suite.rows)}
-    if suite.grouped and purpose == "training":
+    rows = held_out if purpose == "calibration" else training.ravel()
+    about = about | {"parameters": suite.names, "outside_prior": len(suite.theta) - len(suite.rows)}
+    if suite.grouped and purpose != "calibration":
         about |= {"groups": training.shape[1]}
-    if suite.departure:
+    if purpose != "pretraining" and suite.departure:
         about |= {"departure": suite.departure, "reach": suite.reach}
     progress, size = Progress(f"importing the {purpose} set"), rows_per_chunk(suite.row_shape)
     with new_shard(output, suite.theta[rows], rows, about) as shard:

@@ -14,7 +14,7 @@ from cosmili.core.seeds import derive_rng, derive_seed, row_seeds
 from cosmili.problem.model import Model
 from cosmili.problem.observations import Observation
 from cosmili.problem.parameters import PriorSection
-from cosmili.simulators.base import latest_errors
+from cosmili.simulators.base import Simulator, latest_errors
 from cosmili.simulators.options import SimulatorOptions
 from cosmili.simulators.own.habits import Habits, packed, unpacked
 from cosmili.simulators.own.masks import mask_of
@@ -53,13 +53,7 @@ def write_observations(
             set_aside(path, damage)
         if not path.exists():
             seeds = row_seeds(derive_seed(seed, "mock", label), np.arange(len(theta)))
-            for row in np.arange(len(theta))[:, None]:
-                x = build().simulate(theta[row], seeds[row])
-                if valid_rows(x).all():
-                    break
-            else:
-                why = explain_failure(latest_errors(build()), parameters.names, theta[row], x)
-                raise InputError(f"the simulator failed {len(theta)} times in a row. {why}")
+            row, x = first_success(build(), parameters.names, theta, seeds)
             with new_shard(path, theta[row], seeds[row], about) as shard:
                 shard.append(x)
                 shard.note(mask=packed(mask_of(build())))
@@ -93,3 +87,15 @@ def write_observations(
             np.save(draft / f"{name}.npy", x)
             text = x if x.ndim == 2 else x.ravel()
             np.savetxt(draft / f"{name}.txt", text, fmt="%.17g", header=HEADER)
+
+
+def first_success(
+    simulator: Simulator, names: list[str], theta: Array, seeds: Array
+) -> tuple[Array, Array]:
+    """The index and the data of the first row that does not fail, each as an array of one row."""
+    for row in np.arange(len(theta))[:, None]:
+        x = simulator.simulate(theta[row], seeds[row])
+        if valid_rows(x).all():
+            return row, x
+    why = explain_failure(latest_errors(simulator), names, theta[row], x)
+    raise InputError(f"the simulator failed {len(theta)} times in a row. {why}")

@@ -36,7 +36,7 @@ def simulate_shard(
     about: dict[str, Any],
 ) -> None:
     # Held-out rows are independent draws, as the tests of calibration assume.
-    kind = design if purpose == "training" else "random"
+    kind = "random" if purpose == "calibration" else design
     simulated, kept = whole_blocks(model, rows)
     seed = derive_seed(seed, purpose, rows.batch)
     theta, seeds = design_rows(prior.build(), kind, rows.count, simulated, seed)

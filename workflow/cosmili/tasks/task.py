@@ -41,6 +41,7 @@ class Stage:
     # It always gives the same content, so what was made from it stands if it is made again.
     repeatable: bool = False
     needs_trial: bool = True  # if it is given the user's simulator
+    for_pretraining: bool = False  # its simulator is the cheap one, and so are its resources
     rule: str | None = None  # by default, the function's name
 
     @property

@@ -10,7 +10,8 @@ from cosmili.estimators.options import (
 )
 from cosmili.methods.method import Estimators, Method
 from cosmili.problem.simulations import Imported
-from cosmili.tasks.shared import POSTERIORS, SHARD, Shards, Shared
+from cosmili.tasks.shared import POSTERIORS, Shared
+from cosmili.tasks.source import SHARD, Shards
 from cosmili.tasks.task import Call, Runs, Stage, Task
 
 HERE = "cosmili.methods.neural"
@@ -41,21 +42,39 @@ class Neural(Method):
             raise InputError(
                 f"{self.config_key}: stream and moped need a simulator. Remove the setting."
             )
+        if self.problem.pretraining and self.pretrains and self.always_holds_out:
+            cause = "stream" if self.options.stream else "the sbi backend"
+            raise InputError(
+                f"{self.config_key}: {cause} cannot use pretraining. To run it without, set "
+                f"{self.config_key}.pretraining to false."
+            )
+
+    @property
+    def always_holds_out(self) -> bool:
+        return self.options.backend == "sbi" or self.options.stream
+
+    @property
+    def pretrains(self) -> bool:
+        return self.options.pretraining
 
     def estimators(self, shared: Shared) -> Estimators:
-        settings = self.options
+        settings, folds = self.options, 1 if self.always_holds_out else shared.folds
+        training = shared.training_set if folds > 1 else shared.set_without_held_out
+        pretraining = shared.cheap.whole_set if shared.cheap and self.pretrains else None
         given = {
             "method": self.name,
-            "settings": settings.without("members"),
-            "shards": shared.training_set,
+            "settings": settings.without("members", "pretraining"),
+            "shards": training,
             "prior": self.problem.training_section,
             "seed": self.problem.seed,
             "stream": shared.model() if settings.stream else None,
             "derivatives": self._derivatives(shared) if settings.needs_derivatives else None,
+            "folds": folds if folds > 1 else None,
+            "pretraining": pretraining,
         }
         members = range(settings.members)
         tasks = [shared.task(TRAIN, given, {"member": i}, method=self.name) for i in members]
-        return Estimators(settings, tasks)
+        return Estimators(settings, tasks, training, folds, pretraining)
 
     def sample(self, shared: Shared, batch: int) -> Task:
         given = self._trained(shared) | {
@@ -66,10 +85,15 @@ class Neural(Method):
         return shared.task(SAMPLE, given, method=self.name, batch=batch)
 
     def evidence(self, shared: Shared, observation: str) -> Call:
-        problem = self.problem
+        problem, estimators = self.problem, self.estimators(shared)
+        crossed = estimators.folds > 1
+        held_out = None if crossed else shared.held_out_set
+        most = problem.diagnostics.most_tested if crossed else None
         given = self._trained(shared) | {
             "prior": problem.training_section,
-            "held_out": shared.held_out_set,
+            "held_out": held_out,
+            "training": estimators.training if crossed else None,
+            "most": most,
             "draws": problem.diagnostics.draws,
         }
         return Call(
@@ -77,8 +101,9 @@ class Neural(Method):
             method=self.name,
             draws=shared.task(CALIBRATE, given, method=self.name),
             members=given["members"] if given["imported"] else None,
-            training=shared.training_set,
-            held_out=shared.held_out_set,
+            training=estimators.training,
+            held_out=held_out,
+            most=most,
             compression=self._compression(shared),
             priors=problem.priors,
             columns=problem.columns,
@@ -87,11 +112,12 @@ class Neural(Method):
 
     def _trained(self, shared: Shared) -> dict[str, object]:
         imported = isinstance(self.problem.simulations, Imported)
+        estimators = self.estimators(shared)
         return {
             "method": self.name,
-            "members": self.estimators(shared).members,
+            "members": estimators.members,
             # They may fill only a part of the prior.
-            "imported": shared.training_set if imported else None,
+            "imported": estimators.training if imported else None,
             "seed": self.problem.seed,
         }
 

@@ -7,7 +7,8 @@ from cosmili.core.errors import InputError
 from cosmili.methods.method import Figure, Method, ReportRow
 from cosmili.methods.selfi.design import Design
 from cosmili.methods.selfi.options import SelfiSettings, check_runs
-from cosmili.tasks.shared import POSTERIORS, SHARD, Shards, Shared
+from cosmili.tasks.shared import POSTERIORS, Shared
+from cosmili.tasks.source import SHARD, Shards
 from cosmili.tasks.task import Call, Input, Runs, Stage, Task
 
 HERE = "cosmili.methods.selfi"

@@ -1,7 +1,7 @@
 """plan.yaml: how the rest of the run is best done, from the pilots and the site's limits."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -29,7 +29,7 @@ MAX_DATA_MB = 16_000
 def write_plan(targets: Targets) -> None:
     graph, site = targets.graph, targets.site
     analysis, goal, path = graph.analysis, graph.analysis.plan, graph.root / PLAN
-    ways = {"simulate": _simulating, "train": _training}
+    ways = {"simulate": _simulating, "pretraining": _simulating_cheaply, "train": _training}
     stages = {
         stage: _options(graph, site, stage, measured, ways[stage])
         for stage, measured in pilots(graph, site).items()
@@ -48,6 +48,8 @@ def write_plan(targets: Targets) -> None:
             if stage != "report"
         },
     }
+    if cheap := chosen.get("pretraining"):
+        plan["pretraining_shard_size"] = cheap.shard_size
     lines = [_describe(stage, option) for stage, option in chosen.items()]
     lines.append(f"Predicted time {duration(seconds)}, and cost {cost:.3g}.")
     sequential = [method.label for method in analysis.sources if method.simulations_per_observation]
@@ -85,16 +87,14 @@ def _options(
         except InputError as error:
             refusals.append(str(error))
     if not options:
-        raise InputError(f"no partition can {stage}. {' '.join(refusals)}")
+        what = "simulate for pretraining" if stage == "pretraining" else stage
+        raise InputError(f"no partition can {what}. {' '.join(refusals)}")
     return options
 
 
 def _simulating(graph: Graph, queue: Queue, found: Any) -> Iterator[Option]:
-    analysis, left = graph.analysis, Counter[str]()
+    analysis, left = graph.analysis, _rows_left([*tasks_of(graph.designs), *graph.held_out_shards])
     assert analysis.simulator
-    for task in [*tasks_of(graph.designs), *graph.held_out_shards]:
-        if "rows" in task.part and not task.path.exists():
-            left[design_of(task)] += task.part["rows"].size
     each = [analysis.replicas * found["row"]] * len(analysis.predicted)
     each += [
         m.likelihood_calls * found["likelihood"] for m in analysis.listed if m.likelihood_calls
@@ -103,24 +103,46 @@ def _simulating(graph: Graph, queue: Queue, found: Any) -> Iterator[Option]:
     unit = analysis.simulator.block_rows * queue.threads
     mocks = sum(each.is_mock for each in analysis.observations.values())
     first = max(mocks, 1) * queue.threads * found["row"]  # every job waits for the data
-    for option in simulating(queue, found["row"], list(left.values()), later, unit):
+    for option in simulating(queue, found["row"], left, later, unit):
         seconds, cost = option.seconds + queue.elapsed(first), option.cost + queue.cost(1, first)
         yield replace(option, seconds=seconds, cost=cost)
 
 
+def _simulating_cheaply(graph: Graph, queue: Queue, found: Any) -> Iterator[Option]:
+    cheap = graph.shared.cheap
+    assert cheap
+    assert cheap.simulator
+    unit = cheap.simulator.block_rows * queue.threads
+    return simulating(queue, found["row"], _rows_left(cheap.whole_set.tasks), [], unit)
+
+
+def _rows_left(shards: Iterable[Task]) -> list[int]:
+    """In each design."""
+    left = Counter[str]()
+    for task in shards:
+        if "rows" in task.part and not task.path.exists():
+            left[design_of(task)] += task.part["rows"].size
+    return list(left.values())
+
+
 def _training(graph: Graph, queue: Queue, found: Any) -> Iterator[Option]:
-    members, later = [], []
+    members, later, diagnostics = [], [], graph.analysis.diagnostics
     for label, estimators in graph.estimators.items():
-        trains, samples, tests = found["seconds"][label]
-        members += [trains for member in estimators.members if not member.path.exists()]
-        later += [samples * len(batch) for batch in graph.shared.batches]
+        trains, pretrains, samples, tests = found["seconds"][label]
+        folds, tested = estimators.folds, diagnostics.held_out_of(found["rows"])
+        if folds > 1:
+            tested = min(graph.shared.independent, diagnostics.most_tested)
+        members += [pretrains + folds * trains for m in estimators.members if not m.path.exists()]
+        # A sampler asks the network of every fold, but a test only the one that never saw its row.
+        asked = 1 if estimators.settings.learns_posterior else folds
+        later += [asked * samples * len(batch) for batch in graph.shared.batches]
         if label in graph.evidence:
-            later.append(tests * graph.analysis.diagnostics.held_out_of(found["rows"]))
+            later.append(tests * tested)
     return training(queue, members, later, min(memory_to_hold(found["values"]) / 1e6, MAX_DATA_MB))
 
 
 def _describe(stage: str, option: Option) -> str:
-    settings, line = option.settings, f"{stage:<10}{duration(option.seconds):>14}"
+    settings, line = option.settings, f"{stage:<11}{duration(option.seconds):>13}"
     if option.jobs:
         line += f"   {option.jobs:,} job{'s' * (option.jobs > 1)}"
         line += f" of {option.shard_size:,} rows" if option.shard_size else ""

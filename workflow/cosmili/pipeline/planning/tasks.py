@@ -1,5 +1,7 @@
 """The pilots that a plan rests on, and the settings that it holds for."""
 
+from dataclasses import replace
+
 from cosmili.core.keys import digest
 from cosmili.pipeline.graph import STAGES, Graph
 from cosmili.pipeline.planning.site import Site
@@ -9,6 +11,12 @@ from cosmili.tasks.task import Input, Runs, Stage, Task
 PLAN = "plan.yaml"
 SIMULATOR = Stage(
     f"{STAGES}.pilot:pilot_simulator", "pilots/{key}/simulate-{partition}.npz", Runs.SIMULATOR_PILOT
+)
+CHEAP_SIMULATOR = replace(
+    SIMULATOR,
+    output="pilots/{key}/pretraining-{partition}.npz",
+    rule="pilot_pretraining",
+    for_pretraining=True,
 )
 TRAINING = Stage(
     f"{STAGES}.pilot:pilot_training", "pilots/{key}/train-{partition}.npz", Runs.TRAINING_PILOT
@@ -26,6 +34,12 @@ def pilots(graph: Graph, site: Site) -> dict[str, dict[str, Task]]:
             name: shared.task(SIMULATOR, given | simulator, partition=name)
             for name in site.for_simulator(analysis.simulator)
         }
+    if (cheap := shared.cheap) and cheap.simulator:
+        simulator = {"model": cheap.model(), "prior": cheap.prior, "likelihood": False}
+        found["pretraining"] = {
+            name: cheap.task(CHEAP_SIMULATOR, given | simulator, partition=name)
+            for name in site.for_simulator(cheap.simulator)
+        }
     if graph.estimators:
         sample: Input = (
             shared.training_set
@@ -36,6 +50,7 @@ def pilots(graph: Graph, site: Site) -> dict[str, dict[str, Task]]:
             "sample": sample,
             "count": sum(analysis.counts),
             "estimators": {label: each.settings for label, each in graph.estimators.items()},
+            "pretraining": cheap and (sum(cheap.counts) or cheap.whole_set),
             "draws": [analysis.draws, analysis.diagnostics.draws],
         }
         found["train"] = {
@@ -50,6 +65,6 @@ def plan_key(graph: Graph) -> str:
     analysis = graph.analysis
     work = [[m.name, m.options.canonical()] for m in (*analysis.listed, *analysis.sources)]
     goal = analysis.canonical(include={"plan", "gpu"})
-    return digest(
-        graph.shared.training_key, graph.shared.simulator_key, analysis.counts, work, goal
-    )
+    sources = filter(None, [graph.shared, graph.shared.cheap])
+    sets = [[each.training_key, each.simulator_key, each.counts] for each in sources]
+    return digest(sets, graph.shared.folds, work, goal)

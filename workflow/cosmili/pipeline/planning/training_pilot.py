@@ -21,15 +21,22 @@ def try_training(
     theta: Array,
     x: Array,
     count: int,
+    cheap: int,
     draws: list[int],
     seed: int,
 ) -> list[float]:
-    """The seconds to train on `count` rows like these, to sample for one observation, and to
-    sample for one held-out simulation. `draws` are those of the last two."""
+    """The seconds to train once on `count` rows like these, to pretrain on `cheap` rows, to sample
+    for one observation, and to sample for one held-out simulation.
+
+    `draws` are those of the last two.
+    """
     held_out = x[np.arange(HELD_OUT_TRIED) % len(x)]
     rngs = [derive_rng(seed, "pilot", row) for row in range(HELD_OUT_TRIED)]
-    training, estimator = estimate_training(settings, prior.to_latent(theta), x, count)
+    latent = prior.to_latent(theta)
+    training, estimator = estimate_training(settings, latent, x, count)
+    pretrains = cheap and settings.pretraining
+    pretraining = estimate_training(settings, latent, x, cheap)[0] if pretrains else 0
     chains = NeuralPosterior(Ensemble([estimator] * settings.members), prior, prior).chains
     sampling, _ = timed(chains, x[:1], rngs[:1], draws[0])
     testing, _ = timed(chains, held_out, rngs, draws[1], QUICK)
-    return [training, sampling, testing / HELD_OUT_TRIED]
+    return [training, pretraining, sampling, testing / HELD_OUT_TRIED]

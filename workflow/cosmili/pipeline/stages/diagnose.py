@@ -19,7 +19,7 @@ from cosmili.diagnostics.predictive import check_fit
 from cosmili.diagnostics.standing import Standing, curves_prefix
 from cosmili.diagnostics.verdicts import Result, assess, constraint
 from cosmili.problem.columns import Columns
-from cosmili.storage.atomic import published, read_json
+from cosmili.storage.atomic import published, read_history, read_json
 from cosmili.storage.chains import chain_file
 from cosmili.storage.shards import SimulationSet
 
@@ -33,7 +33,9 @@ class Tested(TypedDict):
     likelihood: list[Path] | None
     evidence: dict[str, Callable[[], MethodEvidence]]  # by observation, or "" for all
     own_simulations: int
-    uses_training_set: bool
+    training: list[Path] | None
+    pretrained: bool
+    cross_validated: Path | None  # its first estimator
 
 
 def write_summary(
@@ -45,8 +47,11 @@ def write_summary(
     truths: Mapping[str, list[float] | None],
     columns: Columns,
     training: list[Path] | None,
+    pretraining: list[Path] | None,
 ) -> None:
-    simulations, curves = SimulationSet(training) if training else None, {}
+    curves, cheap = {}, _cheap_census(SimulationSet(pretraining), columns) if pretraining else {}
+    counts = {label: _counts(method, cheap) for label, method in methods.items()}
+    learning = {label: _learning(method) for label, method in methods.items()}
 
     def examine(observation: str) -> dict[str, MethodEvidence]:
         calls = {label: method["evidence"].get(observation) for label, method in methods.items()}
@@ -65,17 +70,17 @@ def write_summary(
                 for label, method in methods.items()
             }
             results = assess(np.load(path), found, columns.prior, columns)
-            for label, method in methods.items():
-                count = len(simulations or ()) * method["uses_training_set"]
-                results[label] |= _numbers(found[label].chain, columns, truths[observation])
-                results[label]["simulations"] = count + method["own_simulations"]
+            for label, result in results.items():
+                result |= _numbers(found[label].chain, columns, truths[observation]) | counts[label]
+                result["diagnostics"] |= learning[label]
             observations[observation] = results
     summary = {
         "format": FORMAT_VERSION,
         "cosmili": __version__,
         "name": name,
         "key": output.name,
-        "simulations": _census(simulations) if simulations else {},
+        "simulations": _census(SimulationSet(training)) if training else {},
+        **({"pretraining": cheap} if cheap else {}),
         "observations": observations,
     }
     with published(output) as draft:
@@ -104,6 +109,22 @@ def _numbers(chain: Chain, columns: Columns, truth: list[float] | None) -> dict[
     }
     evidence = {k: v for k, v in chain.diagnostics.items() if k.startswith("log_evidence")}
     return {"constraints": constraints, **evidence}
+
+
+def _counts(method: Tested, cheap: Mapping[str, Any]) -> dict[str, int]:
+    rows = len(SimulationSet(method["training"])) if method["training"] else 0
+    pretraining = {"pretraining": cheap["count"]} if method["pretrained"] else {}
+    return {"simulations": rows + method["own_simulations"], **pretraining}
+
+
+def _learning(method: Tested) -> dict[str, Any]:
+    history = read_history(member) if (member := method["cross_validated"]) else {}
+    return {"learning_curve": curve} if (curve := history.get("learning_curve")) else {}
+
+
+def _cheap_census(cheap: SimulationSet, columns: Columns) -> dict[str, Any]:
+    has = cheap.shards[0].attributes["parameters"]
+    return _census(cheap) | {"lacks": [n for n in columns.prior.free_names if n not in has]}
 
 
 def _census(training: SimulationSet) -> dict[str, Any]:

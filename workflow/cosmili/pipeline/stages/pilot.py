@@ -33,11 +33,15 @@ def pilot_training(
     sample: Path | list[Path],
     count: int,
     estimators: Mapping[str, EstimatorSettings],
+    pretraining: int | list[Path] | None,
     draws: list[int],
     prior: PriorSection,
     seed: int,
 ) -> None:
-    """`sample` is a pilot of the simulator, or the shards of imported simulations."""
+    """`sample` is a pilot of the simulator, or the shards of imported simulations.
+
+    `pretraining` is the size of that set, or its imported shards.
+    """
     from cosmili.pipeline.planning.training_pilot import try_training  # part of every job's start
 
     startup, built = seconds_in_job(), prior.build()
@@ -47,12 +51,13 @@ def pilot_training(
         theta, x = imported.first_valid(min(MAX_TRIAL_ROWS, rows_per_chunk(imported.row_shape)))
     else:
         theta, x = np.load(sample)["theta"], np.load(sample)["x"]
+    cheap = len(SimulationSet(pretraining)) if isinstance(pretraining, list) else pretraining or 0
     with PeakMemory() as memory:
         seconds = {
-            label: try_training(settings, built, theta, x, count, draws, seed)
+            label: try_training(settings, built, theta, x, count, cheap, draws, seed)
             for label, settings in estimators.items()
         }
-    values = count * (math.prod(x.shape[1:]) + theta.shape[1])
+    values = (count + cheap) * (math.prod(x.shape[1:]) + theta.shape[1])
     _save(output, startup, memory, {"seconds": seconds, "rows": count, "values": values})
 
 

@@ -1,0 +1,59 @@
+"""The checks of `pretraining` that need no job."""
+
+from cosmili.config.analysis import Analysis
+from cosmili.core.errors import InputError, naming
+from cosmili.problem.simulations import CheapImported, CheapSimulated
+from cosmili.problem.suite import Suite
+from cosmili.readers.files import files_in
+
+MIN_ROWS = 100
+
+
+def check_pretraining(analysis: Analysis) -> None:
+    """As far as it can be before any download."""
+    if not (given := analysis.pretraining):
+        return
+    if not any(method.pretrains for method in analysis.sources):
+        raise InputError(
+            f"pretraining: none of the methods ({', '.join(analysis.methods)}) uses it. List npe, "
+            "nle or nre, or remove it."
+        )
+    if analysis.diagnostics.folds == 1:
+        raise InputError(
+            "pretraining: it is corrected by cross-validation, which diagnostics.folds: 1 turns "
+            "off. Remove either."
+        )
+    if not isinstance(given, CheapSimulated):
+        return
+    with naming("pretraining.without"):
+        section = analysis.pretraining_section
+        if section.names == section.fixed_names:
+            raise InputError("it lists every free parameter, so nothing could be learned.")
+    if sum(given.count) < MIN_ROWS:
+        raise InputError(f"pretraining.count: at least {MIN_ROWS} are needed.")
+    try:
+        given.simulator.check(section.names)
+    except InputError as error:
+        hint = " List any that it lacks under pretraining.without." * ("parameter" in str(error))
+        raise InputError(f"pretraining.simulator: {error}{hint}") from None
+
+
+def pretraining_shape(analysis: Analysis) -> tuple[int, ...] | None:
+    """That of its data, unless only a download or a trial run can tell it."""
+    given = analysis.pretraining
+    if not given or any(file.pending for file in files_in(analysis)):
+        return None
+    if isinstance(given, CheapImported):
+        return cheap_suite(analysis, given).row_shape
+    return given.simulator.check(analysis.pretraining_section.names)
+
+
+def cheap_suite(analysis: Analysis, given: CheapImported) -> Suite:
+    with naming("pretraining"):
+        suite = Suite(given, analysis.training_prior)
+        if len(suite.rows) < MIN_ROWS:
+            raise InputError(
+                f"{len(suite.rows)} of {len(suite.theta)} rows lie within the prior, but "
+                f"{MIN_ROWS} are needed. Check the prior's ranges and the columns."
+            )
+    return suite

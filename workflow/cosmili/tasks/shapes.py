@@ -1,0 +1,23 @@
+"""Whether the cheap simulator's data have the shape of the costly ones."""
+
+from pathlib import Path
+
+import numpy as np
+
+from cosmili.core.failures import HOPELESS_ROWS
+from cosmili.core.seeds import derive_rng, derive_seed, row_seeds
+from cosmili.problem.model import Model
+from cosmili.problem.parameters import PriorSection
+from cosmili.problem.simulations import check_same_shape
+from cosmili.storage.atomic import write_json
+from cosmili.tasks.observe import first_success
+
+
+def compare_shapes(
+    output: Path, *, model: Model, prior: PriorSection, seed: int, data: Path
+) -> None:
+    theta = prior.build().draw(HOPELESS_ROWS, derive_rng(seed, "trial"))
+    seeds = row_seeds(derive_seed(seed, "shape"), np.arange(len(theta)))
+    _, x = first_success(model.build(), model.names, theta, seeds)
+    check_same_shape(x.shape[1:], np.load(data, mmap_mode="r").shape)
+    write_json(output, {"shape": x.shape[1:]})

@@ -1,0 +1,314 @@
+"""A simulator or a suite, with its trial, its shards and the means to make other tasks."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar
+
+from cosmili import __version__
+from cosmili.core.keys import digest
+from cosmili.core.sections import found_in
+from cosmili.problem.model import Model
+from cosmili.problem.parameters import PriorSection
+from cosmili.problem.problem import Problem
+from cosmili.problem.simulations import Designs, Imported, SuiteFiles
+from cosmili.readers.files import files_in
+from cosmili.simulators.options import SimulatorOptions
+from cosmili.simulators.own.options import OwnOptions
+from cosmili.storage.sharding import plan_shards
+from cosmili.tasks.task import Call, Input, Runs, Stage, Task, unkeyed
+from cosmili.usercode.code import UserCode
+
+CHEAP_SHARD_SIZE, CHEAP_SHARDS, MAX_SHARD_SIZE = 10_000, 20, 1_000_000
+
+SHARD = "simulations/{key}/{purpose}/{rows}.zarr/"
+SIMULATE = Stage("cosmili.tasks.simulate:simulate_shard", SHARD, Runs.SHARD, permanent=True)
+IMPORT = Stage("cosmili.tasks.ingest:import_simulations", SHARD, Runs.ON_CPU, permanent=True)
+TRIAL = Stage(
+    "cosmili.tasks.trial:check_simulator", "trials/{key}.json", Runs.FEW_ROWS, repeatable=True
+)
+# These two lie beside results/, as all analyses there can use them.
+DOWNLOAD = Stage(
+    "cosmili.tasks.prepare:download_file",
+    "../../resources/{survey}/{file}",
+    Runs.HERE,
+    repeatable=True,
+)
+ENVIRONMENT = Stage(
+    "cosmili.tasks.prepare:create_environment",
+    "../../resources/environments/{file}/",
+    Runs.HERE,
+    repeatable=True,
+)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Shards(Input):
+    """The rows of one purpose in a set. Their identity is free of how they are split."""
+
+    key: str
+    folder: Path
+    provenance: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Stored:
+    """What earlier runs bear on this one's paths."""
+
+    root: Path
+    # For a key, the earlier one whose results stand for it.
+    aliases: Mapping[str, str]
+    # By folder, finished shards that will have been linked there.
+    borrowed: Mapping[Path, Sequence[Path]]
+
+
+class Source(ABC):
+    """An analysis has one, and a second if it pretrains."""
+
+    section: ClassVar[str]  # the config's key for its set
+    shard_stage: ClassVar[Stage] = SIMULATE
+    trial_stage: ClassVar[Stage] = TRIAL
+
+    def __init__(
+        self,
+        problem: Problem,
+        stored: Stored,
+        simulator: SimulatorOptions | None,
+        simulations: Designs | SuiteFiles | None,
+        prior: PriorSection,
+        *,
+        few_shards: bool,
+        planned_shard_size: int | None = None,
+    ) -> None:
+        self.problem, self.stored, self.prior = problem, stored, prior
+        self.simulator, self.simulations = simulator, simulations
+        self.counts = simulations.count if isinstance(simulations, Designs) else []
+        self._few_shards, self.planned_shard_size = few_shards, planned_shard_size
+        self.tasks: dict[str, Task] = {}  # all that were made so far, by name
+        self.shard_sets: dict[str, Shards] = {}
+
+    @property
+    @abstractmethod
+    def before_trial(self) -> list[Task]:
+        """The jobs that check the inputs, and whose rows might disturb those of the trial."""
+
+    @property
+    def before_shards(self) -> list[Task]:
+        return self.before_trial
+
+    def task(
+        self,
+        stage: Stage,
+        given: Mapping[str, Any],
+        part: Mapping[str, Any] = {},
+        after: Sequence[Task] = (),
+        **wildcards: Any,
+    ) -> Task:
+        """`given` and `part` go to the stage, but `part` is in the path instead of the key."""
+        call = Call(stage.function, **given)
+        return self._task(stage, call, part, [*after, *self.prerequisites], wildcards)
+
+    def shards(
+        self,
+        stage: Stage,
+        given: Mapping[str, Any],
+        purpose: str,
+        counts: Sequence[int],
+        *,
+        size: int | None = None,
+        size_if_costly: int = 1,
+        nested: bool = False,
+        about: Mapping[str, Any] = {},
+    ) -> Shards:
+        """Designs of these counts, for a stage that is also given `purpose`, `rows` and `about`.
+
+        In a `nested` design no row depends on the count.
+        """
+        provenance = self.provenance | {"purpose": purpose} | dict(about)
+        call = Call(stage.function, **given, about=unkeyed(provenance))
+        key = self._key(stage, call)
+        name = f"simulations/{key}/{purpose}"
+        if (label := f"{name}{counts}") not in self.shard_sets:
+            folder = self.set_folder(key) / purpose
+            finished = [*folder.glob("*.zarr"), *self.stored.borrowed.get(folder, ())]
+            if stage.runs is Runs.SHARD:
+                size = self.planned_shard_size or size
+            plan = plan_shards(
+                counts,
+                size or self._shard_size(max(counts), size_if_costly),
+                [path.stem for path in finished],
+                nested=nested,
+                key=self.section,
+            )
+            after = self.before_shards
+            tasks = [
+                self._task(stage, call, {"purpose": purpose, "rows": rows}, after, {})
+                for rows in plan
+            ]
+            paths = [task.path for task in tasks]
+            self.shard_sets[label] = Shards(
+                paths, [name, counts], tasks, key=key, folder=folder, provenance=provenance
+            )
+        return self.shard_sets[label]
+
+    def single_shard(
+        self, stage: Stage, given: Mapping[str, Any], purpose: str, name: str
+    ) -> Shards:
+        provenance = self.provenance | {"purpose": purpose}
+        call = Call(stage.function, **given, about=unkeyed(provenance))
+        task = self._task(stage, call, {"purpose": purpose}, self.before_shards, {"rows": name})
+        shards = Shards(
+            [task.path],
+            task.name,
+            [task],
+            key=task.key,
+            folder=task.path.parent,
+            provenance=provenance,
+        )
+        return self.shard_sets.setdefault(task.name, shards)
+
+    def set_folder(self, key: str) -> Path:
+        return self.stored.root / "simulations" / self.stored_as(key)
+
+    def stored_as(self, key: str) -> str:
+        return self.stored.aliases.get(key, key)
+
+    def model(self, *extras: str, names: list[str] | None = None) -> Model:
+        """The simulator, with only these of its extras, such as its likelihood.
+
+        A task that runs it waits for its trial, which is thus skipped if none is left to do.
+        """
+        trial = self.trial.path if self.trial else None
+        return replace(self.untried(*extras, names=names), trial=trial)
+
+    @cached_property
+    def trial(self) -> Task | None:
+        """Of the user's own simulator."""
+        options = self.simulator
+        if not isinstance(options, OwnOptions):
+            return None
+        threads, per_row = options.resources.threads, options.resources.threads_per_row
+        model = self.untried()
+        given = {
+            "model": Input(model, [model.identity(), options.fixed_noise]),
+            "prior": self.prior,
+            "seed": self.problem.seed,
+            "one_at_a_time": bool(self._few_shards and threads and threads < 2 * per_row),
+            "store": unkeyed(self.set_folder(self.training_key)),
+        }
+        return self.task(self.trial_stage, given, after=self.before_trial)
+
+    def untried(self, *extras: str, names: list[str] | None = None) -> Model:
+        options = self.simulator
+        assert options
+        kept = [name for name in extras if name in options.extras]
+        key = digest(self.simulator_key, options.canonical(include=set(kept))) if kept else None
+        return Model(options.alone(*kept), names or self.prior.names, key or self.simulator_key)
+
+    @cached_property
+    def simulator_key(self) -> str:
+        simulator = self.simulator
+        return self.stored_as(digest(simulator.identity() if simulator else None))
+
+    @cached_property
+    def provenance(self) -> dict[str, Any]:
+        """What every shard says of where it came from."""
+        simulator = self.simulator
+        codes = found_in(simulator and simulator.alone(), UserCode)
+        return {
+            "parameters": self.prior.names,
+            "prior": self.prior.identity(),
+            "simulator": simulator.identity() if simulator else None,
+            "simulator_key": self.simulator_key,
+            "code": {
+                code.version: {code.name_of(file.path): file.by_content() for file in code.sources}
+                for code in codes
+            },
+            "seed": self.problem.seed,
+        }
+
+    @cached_property
+    def prerequisites(self) -> list[Task]:
+        """Downloads, and the simulators' conda environments."""
+        names = sorted({file.download for file in files_in(self.problem) if file.download})
+        wanted: list[Any] = [(DOWNLOAD, {"name": name}, Path(name)) for name in names]
+        for simulator in found_in(self.problem, SimulatorOptions):
+            if file := simulator.environment:
+                wanted.append((ENVIRONMENT, {"file": file}, Path(file.sha256[:12])))
+        tasks: list[Task] = []
+        for stage, given, path in wanted:
+            wildcards = {"survey": path.parent.name, "file": path.name}
+            tasks.append(self._task(stage, Call(stage.function, **given), {}, [], wildcards))
+        return tasks
+
+    @cached_property
+    def training_key(self) -> str:
+        """Free of cosmili's version, the shard size and any appended counts."""
+        return self._key(SIMULATE, Call("", **self._design))
+
+    @cached_property
+    def _design(self) -> dict[str, Any]:
+        simulations = self.simulations
+        given: dict[str, Any] = {"prior": self.prior, "seed": self.problem.seed}
+        if isinstance(simulations, SuiteFiles):
+            source = (
+                simulations.without("design") if isinstance(simulations, Imported) else simulations
+            )
+            # Marked, as sets that were split by rows are stored under the plain identity.
+            identity = [source.canonical(exclude_defaults=True), "by group"]
+            return given | {"source": Input(source, identity), "tests": self._tests}
+        kind = simulations.design if simulations else None
+        # Another first count starts another set.
+        return given | {"model": self.untried(), "design": Input(kind, [kind, self.counts[:1]])}
+
+    @property
+    def _tests(self) -> Input | None:
+        """The settings by which a suite is split, if it ever is."""
+        return None
+
+    def _part_of_set(self, purpose: str, counts: list[int]) -> Shards:
+        simulations, given = self.simulations, self._design
+        if not isinstance(simulations, Designs):
+            return self.single_shard(IMPORT, given, purpose, "imported")
+        given = given | {"model": self.model()}
+        about = {} if purpose == "calibration" else {"design": simulations.design}
+        sizes: dict[str, Any] = {
+            "size": simulations.shard_size,
+            "size_if_costly": simulations.count[0] // 10,
+        }
+        return self.shards(self.shard_stage, given, purpose, counts, **sizes, about=about)
+
+    def _shard_size(self, count: int, if_costly: int) -> int:
+        assert self.simulator
+        quick = min(max(CHEAP_SHARD_SIZE, count // CHEAP_SHARDS), MAX_SHARD_SIZE)
+        few = self._few_shards or self.simulator.cheap
+        return quick if few else min(max(if_costly, 1), quick)
+
+    def _key(self, stage: Stage, call: Call) -> str:
+        return call.key if stage.permanent else digest(call.key, __version__)
+
+    def _task(
+        self,
+        stage: Stage,
+        call: Call,
+        part: Mapping[str, Any],
+        after: Sequence[Task],
+        wildcards: Mapping[str, Any],
+    ) -> Task:
+        key, pattern = self._key(stage, call), stage.output.rstrip("/")
+        wildcards = {**wildcards, **part}
+        name = pattern.format(**wildcards, key=key)
+        if name not in self.tasks:
+            tried = any(isinstance(leaf, Model) and leaf.trial for leaf in call.leaves())
+            runs_it = stage.needs_trial and stage.runs not in (Runs.HERE, Runs.ON_CPU)
+            if tried and runs_it and self.trial:
+                after = [*after, self.trial]
+            path = within(self.stored.root, pattern.format(**wildcards, key=self.stored_as(key)))
+            self.tasks[name] = Task(stage, call, key, path, name, wildcards, part, after)
+        return self.tasks[name]
+
+
+def within(root: Path, name: str) -> Path:
+    return Path(name.removeprefix("../../")) if name.startswith("../../") else root / name
