@@ -8,6 +8,8 @@ CHEAP = """def simulate(theta, rng):
     (a,) = theta
     return a + 0.1 * rng.standard_normal(4)
 """
+CURVE = {"simulations": [8, 15, 30], "log_density": [0.6, 1.2, 1.6], "gain_if_doubled": 0.3}
+CURVE |= {"gain_error": 0.1, "narrowing_if_doubled": 0.06}
 
 
 @pytest.fixture
@@ -33,11 +35,18 @@ def test_data_of_another_shape_stop_the_run_before_any_shard(project):
 
 
 def test_it_is_stored_reported_kept_and_cleaned_apart_from_the_costly_set(project):
+    project.run("train")
+    path = project.one("estimators/npe/*/member-0/estimator.json")
+    stored = json.loads(path.read_text())
+    stored["history"] |= {"learning_curve": CURVE, "training_loss": [], "validation_loss": []}
+    path.write_text(json.dumps(stored))
     project.run()
     summary, page = project.summary(), project.one("report.html").read_text()
     assert (summary["pretraining"]["count"], summary["pretraining"]["lacks"]) == (300, ["idle"])
     result = summary["observations"]["data"]["npe"]
     assert (result["simulations"], result["pretraining"]) == (60, 300)
+    assert result["diagnostics"]["learning_curve"] == CURVE
+    assert "gain about 0.3 nats: error bars about 6% narrower" in page
     assert "They lack idle" in page
     assert "cross-validated in 2 folds" in page
     assert not list(project.results.glob("simulations/*/calibration"))

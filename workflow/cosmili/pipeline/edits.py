@@ -111,7 +111,9 @@ def keep_simulations(graph: Graph, history: History, key: str) -> tuple[Graph, H
     """
     names_cheap = bool(key) and (graph.root / "simulations" / key / PRETRAINING).is_dir()
     kept = _keep(graph, history, "" if names_cheap else key, cheap=False)
-    if names_cheap or kept[0] is graph:
+    # A run that kept the costly set alone may be resumed by the same command.
+    begun = graph.pretraining_set and design_of(graph.pretraining_set.tasks[0]) in history.started
+    if names_cheap or (kept[0] is graph and not begun):
         kept = _keep(*kept, key, cheap=True)
     if kept[0] is graph and _is_own_key(graph.shared) and not _finished_rows(graph):
         raise InputError(
