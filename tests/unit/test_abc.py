@@ -33,6 +33,21 @@ def test_a_parameter_that_the_new_prior_fixes_is_not_marginalised(tmp_path, valu
     assert 0.045 < found.theta[:, 0].std() < 0.11  # exactly 0.05, and 0.3 if marginalised
 
 
+def test_an_unstated_design_is_divided_out_and_must_cover_the_posterior(tmp_path):
+    rng = np.random.default_rng(0)
+    theta = np.column_stack([2 * 100 ** -rng.random(40_000), rng.uniform(-0.5, 0.2, 40_000)])
+    x, found = rng.normal(theta, [0.25, 0.04]), {}
+    for c in (-0.2, 0.2):
+        (folder := tmp_path / str(c)).mkdir()
+        found[c] = chain(folder, theta, x, np.array([0.9, c]), outside_prior=0)
+    # Under the design itself it is 0.82.
+    assert found[-0.2].weights @ found[-0.2].theta[:, 0] == pytest.approx(0.9, abs=0.035)
+    assert not found[-0.2].diagnostics["tests"]["reach"]["findings"]
+    ((verdict, reason),) = found[0.2].diagnostics["tests"]["reach"]["findings"]
+    assert verdict == "fail"
+    assert "c above 0.2" in reason
+
+
 def test_a_siblings_summaries_come_from_a_fit_without_its_simulation():
     rng = np.random.default_rng(0)
     latent, x = rng.normal(size=(60, 2)), rng.normal(size=(60, 30))

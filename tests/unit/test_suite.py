@@ -5,6 +5,7 @@ import zarr
 
 from cosmili.core.errors import InputError
 from cosmili.core.prior import Logarithmic, Prior, Uniform
+from cosmili.estimators.design.departure import departure
 from cosmili.problem.simulations import Imported
 from cosmili.problem.suite import Suite
 
@@ -53,16 +54,9 @@ def test_mismatched_rows_and_pickles_are_refused(tmp_path):
         suite(tmp_path, THETA.astype(object))
 
 
-def test_departures_from_the_prior_are_found(tmp_path):
-    assert suite(tmp_path).departure is None
-    assert "of b" in suite(tmp_path, THETA ** [1, 1.6]).departure
-    assert "depend on each other" in suite(tmp_path, np.sort(THETA, axis=0)).departure
-
-
 def test_a_narrower_prior_keeps_the_rows_within_it(tmp_path):
     found = suite(tmp_path, prior=Prior({"a": Uniform(0, 0.5), "b": Uniform(0, 1)}))
     assert found.rows.tolist() == np.flatnonzero(THETA[:, 0] <= 0.5).tolist()
-    assert found.departure is None
 
 
 @pytest.mark.parametrize("feedback", ["log", "flat"])
@@ -79,4 +73,4 @@ def test_the_camels_table_as_it_is(tmp_path, survey_file, feedback):
     table = survey_file("user-files/camels/CosmoAstroSeed_IllustrisTNG_L25n256_LH.txt")
     found = suite(tmp_path, table, prior, x="summaries.npy")
     assert found.theta[0].tolist() == [0.979, 0.309, 3.11234]
-    assert (found.departure is None) == (feedback == "log")
+    assert (departure(prior.to_latent(found.theta), prior) is None) == (feedback == "log")

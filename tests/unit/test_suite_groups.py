@@ -58,7 +58,6 @@ def test_groups_are_found_from_theta(theta, count):
 def test_no_simulation_is_on_both_sides_and_each_weighs_the_same(tmp_path):
     run = np.repeat(np.arange(120), np.where(THETA[:, 0] < 0.5, 12, 3))
     found = suite(tmp_path, THETA[run], run)
-    assert found.departure is None  # by rows, 80% have a < 0.5
     held_out, training = split(found)
     assert training.shape == (12, 96)
     assert (run[training] == run[training[0]]).all()
@@ -95,10 +94,6 @@ def test_x_may_be_a_whole_multiple_of_theta(tmp_path, run):
         suite(tmp_path, THETA, x[1:])
 
 
-def test_siblings_do_not_hide_a_departure(tmp_path):
-    assert "of b" in suite(tmp_path, THETA[RUN] ** [1, 3], RUN).departure
-
-
 @pytest.mark.parametrize("repeated", [False, True])
 def test_the_camels_table_with_15_maps_a_row(tmp_path, survey_file, repeated):
     feedback = Logarithmic(Uniform(*np.log([0.25, 4])))
@@ -108,7 +103,7 @@ def test_the_camels_table_with_15_maps_a_row(tmp_path, survey_file, repeated):
         header, *lines = table.read_text().splitlines(keepends=True)
         (table := tmp_path / "repeated.txt").write_text(header + "".join(15 * s for s in lines))
     found = suite(tmp_path, table, RNG.normal(size=(15_000, 2)), prior=prior)
-    assert (found.simulations, found.departure) == (1000, None)
+    assert found.simulations == 1000
     assert found.theta[14:16, 0].tolist() == [0.309, 0.3026]
 
 

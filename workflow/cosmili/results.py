@@ -1,7 +1,7 @@
 """A results folder, opened from Python. It needs neither the config nor the simulator."""
 
 import json
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +18,7 @@ from cosmili.storage.shards import SimulationSet
 if TYPE_CHECKING:
     from getdist import MCSamples
 
+    from cosmili.estimators.design.learned import Design
     from cosmili.estimators.posterior import NeuralPosterior
 
 
@@ -71,10 +72,8 @@ class Results:
 
             members = _entry(self._manifest["estimators"], method, "estimator")
             ensemble = load_estimator([self._existing(member) for member in members])
-            first = [self.folder / path for path in self._manifest["simulations"][:1]]
-            reach = SimulationSet(first).reach if first and first[0].exists() else None
             self._posteriors[method] = NeuralPosterior(
-                ensemble, self._training_prior, self.prior, reach
+                ensemble, self._training_prior, self.prior, self._design
             )
         return self._posteriors[method]
 
@@ -86,6 +85,8 @@ class Results:
         (chain,) = self.posterior(method).chains(data, [rng], draws)
         if not chain.diagnostics.get("converged", True):
             raise InputError(f"the sampler did not converge at these data: {chain.diagnostics}")
+        if faults := self._faults(method, chain, data[0]):
+            raise InputError(" ".join(faults))
         return chain.theta
 
     def log_density(self, theta: npt.ArrayLike, x: npt.ArrayLike, method: str = "npe") -> Array:
@@ -100,7 +101,27 @@ class Results:
         """The trained estimator as one of sbi's posteriors, over the free parameters."""
         from cosmili.estimators.sbi_posterior import as_sbi_posterior
 
-        return as_sbi_posterior(self.posterior(method))
+        return as_sbi_posterior(self.posterior(method), partial(self._faults, method))
+
+    @cached_property
+    def _suite(self) -> SimulationSet | None:
+        """An imported training set, which alone tells what distribution the estimators assumed."""
+        paths = self._manifest["simulations"]
+        return self.simulations if paths and Path(paths[0]).stem == "imported" else None
+
+    @cached_property
+    def _design(self) -> "Design | None":
+        from cosmili.estimators.design.learned import design_of
+
+        return design_of(self._suite, self._training_prior) if self._suite else None
+
+    def _faults(self, method: str, chain: Chain, x: Array) -> list[str]:
+        """Why this chain would fail for lying beyond what the estimator has learned."""
+        from cosmili.diagnostics.reach import check_network
+
+        count = self._suite.independent if self._suite else None
+        outcomes = check_network(self.posterior(method), chain, x, count).values()
+        return [f.reason for outcome in outcomes for f in outcome.findings if f.verdict == "fail"]
 
     def _existing(self, relative: str) -> Path:
         if not (path := self.folder / relative).exists():

@@ -3,6 +3,7 @@
 import numpy as np
 
 from cosmili.config.analysis import Analysis
+from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError, naming, suggestion
 from cosmili.core.prior import Prior
 from cosmili.problem.parameters import MAX_PARAMETERS
@@ -13,6 +14,7 @@ from cosmili.readers.files import files_in
 PRIOR_DRAWS = 20_000
 # The share of a new prior that may lie where no simulation does.
 MAX_MASS_OUTSIDE = 0.002
+SPACINGS_BEYOND_SUITE = 6  # a suite's last value may fall so far short of where it was drawn to
 MIN_TRAINING_ROWS = 5
 # A model must be right as far as this many draws of the prior reach.
 RANGE_DRAWS = 1000
@@ -40,8 +42,8 @@ def check_analysis(analysis: Analysis) -> tuple[int, ...] | None:
             suite = Suite(analysis.simulations, analysis.training_prior)
             shape, count = _check_suite(analysis, suite, shape), suite.simulations
     on_training_set = any(method.uses_training_set for method in analysis.sources)
-    if on_training_set and analysis.prior is not analysis.training_prior:
-        with naming("new_prior" if analysis.new_prior else "simulations.design"):
+    if on_training_set and analysis.new_prior:
+        with naming("new_prior"):
             _check_reach(analysis, count)
     sizes = {shape} if shape else set()
     for name, observation in analysis.observations.items():
@@ -150,23 +152,39 @@ def _check_suite(
             f"{found}, but {needed} are needed. Check the prior's ranges and the columns, or lower "
             "diagnostics.held_out."
         )
-    misled = [method.label for method in analysis.sources if method.needs_known_design]
-    if misled and suite.departure:
-        raise InputError(
-            f"theta does not follow the prior ({suite.departure}), so {misled[0]} would answer for "
-            "another prior than yours. State it as simulations.design, or use nle or nre."
-        )
+    if any(method.uses_training_set for method in analysis.sources):
+        _check_overlap(analysis, suite)
     return suite.row_shape
 
 
+def _check_overlap(analysis: Analysis, suite: Suite) -> None:
+    """A suite may fill a mere part of the prior, since each posterior is tested for lying in it."""
+    names, theta = analysis.training_prior.free_names, _prior_draws(analysis)
+    for name, values, (low, high) in zip(names, theta.T, suite.reach.T, strict=True):
+        margin = SPACINGS_BEYOND_SUITE * (high - low) / suite.simulations
+        if values.min() > high + margin or values.max() < low - margin:
+            raise InputError(
+                f"the prior of {name} lies outside the simulations, which reach from {low:.4g} to "
+                f"{high:.4g}. Check its units and its column."
+            )
+
+
+def _prior_draws(analysis: Analysis) -> Array:
+    """Of the parameters that vary in the simulations."""
+    theta = analysis.prior.draw(PRIOR_DRAWS, np.random.default_rng(0))
+    return theta[:, analysis.training_prior.free_columns]
+
+
 def _check_reach(analysis: Analysis, count: int) -> None:
-    training = analysis.training_prior
-    theta = analysis.prior.draw(PRIOR_DRAWS, np.random.default_rng(0))[:, training.free_columns]
+    """Of the parameters that `new_prior` changes."""
+    training, theta = analysis.training_prior, _prior_draws(analysis)
+    stated, new = analysis.unlabelled().parameters, analysis.prior_section.parameters
+    changed = [stated[name] != new[name] for name in training.free_names]
     reach = training.reach(count)
     # Even the training prior itself has about 2 / count of its mass beyond its furthest draws.
     limits = [((training.low, training.high), 0.0), (reach, 4 / count)]
     for (low, high), allowance in limits:
-        outside = ((theta < low) | (theta > high)).mean(axis=0)
+        outside = ((theta < low) | (theta > high)).mean(axis=0) * changed
         worst = int(np.argmax(outside))
         if outside[worst] > max(MAX_MASS_OUTSIDE, allowance):
             raise InputError(

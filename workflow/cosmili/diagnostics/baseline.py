@@ -44,7 +44,10 @@ class Baseline:
         self._null = self._distances(flat[half:]) if len(x) >= MIN_ROWS_FOR_SUPPORT else None
         features, targets = self._features(flat[:half]), moment_features(latent[:half])
         gram = features.T @ features + features.shape[1] * np.eye(features.shape[1])
-        self._coefficients = np.linalg.solve(gram, features.T @ targets)
+        solved = np.linalg.solve(gram, features.T)
+        self._coefficients = solved @ targets
+        leverage = (features * solved.T).sum(axis=1, keepdims=True)
+        self._left_out = (features @ self._coefficients - leverage * targets) / (1 - leverage)
 
     def standardise(self, latent: Array) -> Array:
         """The simulations may fill only a corner of the prior."""
@@ -53,6 +56,12 @@ class Baseline:
     def guess(self, x: Array) -> Array:
         """The `moment_features` of the standardised parameters, by ridge regression on the data."""
         return self._features(x.reshape(len(x), -1)) @ self._coefficients
+
+    def guess_own(self, x: Array) -> Array:
+        """For data that begin as its own did. No row's guess has seen that row's parameters."""
+        guess = self.guess(x)
+        guess[: len(self._left_out)] = self._left_out[: len(x)]
+        return guess
 
     def check_support(self, x: Array) -> Outcome:
         """Whether one observation lies among the simulations at all."""

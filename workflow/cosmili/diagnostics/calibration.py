@@ -13,7 +13,7 @@ from scipy.special import chdtr, kolmogorov, ndtr, ndtri
 
 from cosmili.core.arrays import Array
 from cosmili.diagnostics.baseline import moment_features
-from cosmili.diagnostics.findings import Finding, Limits, Outcome, mildest, most_severe
+from cosmili.diagnostics.findings import Finding, Limits, Outcome, mildest, most_severe, worst
 from cosmili.diagnostics.wording import sigmas
 
 CHANCE = Limits(warn=0.03, fail=0.005)  # of a false alarm, from all these tests together
@@ -22,6 +22,7 @@ NARROWNESS = Limits(warn=1.1, fail=1.2)  # the true scatter over the posterior's
 WIDENESS = Limits(warn=1.2, fail=2.0)
 SHAPE = Limits(warn=0.1, fail=0.2)  # the largest gap between the ranks' distribution and uniform
 JOINT = Limits(warn=0.25, fail=0.5)  # the mean of Φ⁻¹(rank), for up to four parameters
+CAUTION = Limits(warn=0.5, fail=np.inf)  # the same if negative: 0.5 is about 20% too wide
 # Ranks among a few hundred draws cannot measure a larger bias or scatter than this.
 SATURATED = 2.0
 SPIKE = 0.02  # a posterior's width over the prior's
@@ -79,13 +80,17 @@ def check_calibration(
         parameters[name], found = _check_parameter(name, ranks, tests, contraction < SPIKE)
         parameters[name]["width_over_prior"] = float(contraction)
         findings += found
+    shifts = {name: float(ndtri(ranks).mean()) for name, ranks in joint.items()}
+    # Small errors in many parameters add up in a joint rank, as √dimensions.
+    scale = max(1, np.sqrt(dimensions) / 2)
     for name, ranks in joint.items():
-        shift = float(ndtri(ranks).mean())
+        shift = shifts[name]
         p_value = float(2 * ndtr(-abs(shift) * np.sqrt(count)))
-        # Small errors in many parameters add up in a joint rank, as √dimensions.
-        size = JOINT.above(abs(shift) / max(1, np.sqrt(dimensions) / 2))
-        cautious = name == "coverage" and shift < 0
-        verdict = mildest(CHANCE.below(p_value * tests), size, "warn" if cautious else "fail")
+        size = JOINT.above(shift / scale)
+        if shift < 0:  # width alone lowers both ranks, and is a lesser fault than what it leaves
+            unexplained = min(shifts["coverage"], 0) - shift
+            size = worst([CAUTION.above(-shift / scale), JOINT.above(unexplained / scale)])
+        verdict = mildest(CHANCE.below(p_value * tests), size)
         covered = float((ranks < 0.68).mean())
         figures[name] = {"shift": shift, "p_value": p_value, "covered_at_68": covered}
         findings.append(Finding(verdict, _joint_reason(name, shift, covered)))

@@ -4,10 +4,12 @@ from collections.abc import Mapping
 
 from cosmili.diagnostics.findings import Finding, Outcome, most_severe, worst
 
-AT_THE_DATA = {"agreement", "local", "members", "edges", "learning"}
+AT_THE_DATA = {"agreement", "local", "members", "edges", "learning", "design"}
 # If the test on the left fails, the findings of these merely follow from that.
 CONSEQUENCES = {
-    "support": AT_THE_DATA | {"sampler", "fit"},
+    "support": AT_THE_DATA | {"sampler", "fit", "tail"},
+    "reach": AT_THE_DATA | {"fit", "tail"},
+    "tail": AT_THE_DATA | {"fit"},
     "likelihood": AT_THE_DATA | {"fit"},
     "fit": AT_THE_DATA | {"sampler"},
     "sampler": AT_THE_DATA | {"fit"},

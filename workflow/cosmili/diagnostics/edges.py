@@ -3,7 +3,6 @@
 import numpy as np
 from scipy.special import ndtr
 
-from cosmili.core.arrays import Array
 from cosmili.core.chain import Chain, moments
 from cosmili.core.prior import Prior, log_standard_normal
 from cosmili.diagnostics.findings import Finding, Outcome
@@ -18,10 +17,10 @@ _MEAN = _HAZARD - _BEYOND
 _SD_OVER_MEAN = np.sqrt(1 - _HAZARD * _MEAN) / _MEAN
 
 
-def check_edges(chain: Chain, prior: Prior, box: Array | None = None) -> Outcome:
+def check_edges(chain: Chain, prior: Prior) -> Outcome:
     """Mass at an edge is normal for a weak constraint. It counts if a truth within the prior would
-    seldom put the likelihood's peak so far out. `box` holds tighter edges than the prior's."""
-    ends = prior.with_fixed(np.stack([prior.low, prior.high]) if box is None else box)
+    seldom put the likelihood's peak so far out."""
+    ends = prior.with_fixed(np.stack([prior.low, prior.high]))
     # Distances from each edge, of shape (side, draw, parameter), and as shares of the prior.
     distances = np.abs(prior.natural(chain.theta) - prior.natural(ends)[:, None])
     shares = np.abs(ndtr(prior.to_latent(chain.theta)) - ndtr(prior.to_latent(ends))[:, None])

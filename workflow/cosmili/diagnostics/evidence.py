@@ -17,6 +17,7 @@ from cosmili.diagnostics.local import LocalTest
 
 # From theta to each free and derived parameter, by name.
 NamedColumns = Callable[[Array], dict[str, Array]]
+MAX_RECOVERED = 300  # more would only blacken their figure
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,6 @@ class MethodEvidence:
     baseline: Baseline
     local: LocalTest | None
     prior: Prior  # in whose latent space `local` works
-    reach: Array | None = None  # the box that the simulations fill, if smaller than the prior
     curves: dict[str, Array] = field(default_factory=dict)  # for the figure of calibration
     figures: dict[str, Any] = field(default_factory=dict)  # further diagnostics, without a verdict
 
@@ -38,20 +38,26 @@ def examine(
     columns: NamedColumns,
     rng: np.random.Generator,
 ) -> MethodEvidence:
-    """`draws` holds, for each valid row of `x`, its true theta and then the posterior's draws."""
+    """`draws` holds, for each valid row of `x`, its true theta and then the posterior's draws.
+
+    If it names `folds`, they are the rows that `baseline` begins with, and were cross-validated.
+    """
     x = x[valid_rows(x)]
     if len(x) < MIN_HELD_OUT:
         why = f"only {len(x)} held-out simulations succeeded. Raise diagnostics.held_out."
         return MethodEvidence(untested(why), baseline, None, prior)
     with np.load(draws) as stored:
         theta, log_posterior = stored["theta"], stored["log_posterior"]
+        folds = {"folds": int(stored["folds"])} if "folds" in stored else {}
     named, latent = columns(theta), prior.to_latent(theta)
-    held_out = HeldOut(named, baseline.standardise(latent), log_posterior, baseline.guess(x))
+    guess = baseline.guess_own(x) if folds else baseline.guess(x)
+    held_out = HeldOut(named, baseline.standardise(latent), log_posterior, guess)
     outcome, ranks = check_calibration(held_out, rng)
+    outcome.figures.update(folds)
     curves = dict(ranks)
     for name, values in named.items():
-        recovered = np.quantile(values[:, 1:], [0.16, 0.5, 0.84], axis=1)
-        curves[f"recovered/{name}"] = np.vstack([values[:, 0], recovered])
+        recovered = np.quantile(values[:MAX_RECOVERED, 1:], [0.16, 0.5, 0.84], axis=1)
+        curves[f"recovered/{name}"] = np.vstack([values[:MAX_RECOVERED, 0], recovered])
     return MethodEvidence(outcome, baseline, LocalTest(latent, rng), prior, curves=curves)
 
 

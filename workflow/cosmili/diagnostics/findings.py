@@ -1,8 +1,8 @@
 """From the results of tests to a verdict."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -24,6 +24,15 @@ class Outcome:
 
     figures: dict[str, Any]
     findings: list[Finding] = field(default_factory=list)
+
+    def stored(self) -> dict[str, Any]:
+        """As plain JSON values, for a chain's diagnostics."""
+        return self.figures | {"findings": [[each.verdict, each.reason] for each in self.findings]}
+
+    @classmethod
+    def of_stored(cls, stored: Mapping[str, Any]) -> Self:
+        figures = {key: value for key, value in stored.items() if key != "findings"}
+        return cls(figures, [Finding(*finding) for finding in stored.get("findings", [])])
 
 
 @dataclass(frozen=True)

@@ -52,8 +52,7 @@ def assess(
     tested = {}
     for method, chain in chains.items():
         known, fit = found[method].evidence, found[method].fit
-        outcomes = {"sampler": _check_sampler(chain, found[method].standing)}
-        outcomes |= {name: Outcome(f) for name, f in chain.diagnostics.get("tests", {}).items()}
+        outcomes = _own_outcomes(chain, found[method].standing)
         if likelihood := found[method].likelihood:
             outcomes["likelihood"] = likelihood
         if reference is None:
@@ -75,7 +74,7 @@ def assess(
             outcomes["members"] = check_members(summaries[method], members)
         if fit:
             outcomes["fit"] = fit
-        outcomes["edges"] = check_edges(chain, prior, known.reach if known else None)
+        outcomes["edges"] = check_edges(chain, prior)
         outcomes["learning"] = check_learning(chain, prior.to_latent(chain.theta), prior_latent)
         outcomes |= {name: Outcome(f) for name, f in (known.figures if known else {}).items()}
         tested[method] = outcomes
@@ -94,10 +93,9 @@ def assess(
 def _may_be_compared_with(result: Result) -> bool:
     """A chain with a known fault says nothing of another."""
     calibration = result.evidence.calibration if result.evidence else None
-    outcomes = filter(None, [result.likelihood, calibration])
-    findings = [finding for outcome in outcomes for finding in outcome.findings]
-    findings += _check_sampler(result.chain, result.standing).findings
-    return all(finding.verdict != "fail" for finding in findings)
+    own = _own_outcomes(result.chain, result.standing).values()
+    outcomes = filter(None, [result.likelihood, calibration, *own])
+    return all(finding.verdict != "fail" for outcome in outcomes for finding in outcome.findings)
 
 
 def constraint(values: Array, weights: Array) -> dict[str, Any]:
@@ -117,9 +115,11 @@ def _moments(columns: Mapping[str, Array], weights: Array) -> Moments:
     return {name: moments(values, weights) for name, values in columns.items()}
 
 
-def _check_sampler(chain: Chain, standing: Standing) -> Outcome:
-    figures = {key: value for key, value in chain.diagnostics.items() if key != "tests"}
-    own = [Finding(*finding) for finding in figures.pop("findings", [])]
-    if figures.get("converged", True):
-        return Outcome(figures, own)
-    return Outcome(figures, [Finding("fail", standing.if_unconverged.format(**figures)), *own])
+def _own_outcomes(chain: Chain, standing: Standing) -> dict[str, Outcome]:
+    """Those that the chain brings with it."""
+    sampler = Outcome.of_stored({k: v for k, v in chain.diagnostics.items() if k != "tests"})
+    if not sampler.figures.get("converged", True):
+        reason = standing.if_unconverged.format(**sampler.figures)
+        sampler.findings.insert(0, Finding("fail", reason))
+    tests = chain.diagnostics.get("tests", {})
+    return {"sampler": sampler} | {name: Outcome.of_stored(each) for name, each in tests.items()}

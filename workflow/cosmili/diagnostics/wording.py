@@ -7,6 +7,10 @@ def chance(p_value: float) -> str:
     return f"p = {p_value:.2g}" if p_value >= 0.001 else "p < 0.001"
 
 
+def listed(items: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
 def sigmas(shift: float) -> str:
     size = abs(shift)
     return f"{size:.2g} sigma" if size < LARGEST_SHOWN else f"over {LARGEST_SHOWN} sigma"

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import ndtr, ndtri
 
 from cosmili.core.arrays import Array
 from cosmili.core.prior import Prior
+from cosmili.estimators.design.learned import Design, design_of
 from cosmili.storage.shards import SimulationSet
 
 Block = tuple[Array, Array]  # latent (n, d) and x (n, ...)
@@ -23,18 +23,21 @@ class Groups:
 
     count: int
     prior: Prior
-    reach: Array | None = None  # the box that they fill, if they do not follow the prior
+    design: Design | None = None  # their distribution, if it is not the prior
 
     @classmethod
     def of(cls, simulations: SimulationSet, prior: Prior) -> Self:
-        return cls(simulations.independent, prior, simulations.reach)
+        return cls(simulations.independent, prior, design_of(simulations, prior))
 
     def draw(self, rows: int, rng: np.random.Generator) -> Array:
         """Latent points where further simulations could have been."""
-        if self.reach is None:
-            return self.prior.to_latent(self.prior.draw(rows, rng))
-        low, high = ndtr(self.prior.to_latent(self.prior.with_fixed(self.reach)))
-        return ndtri(rng.uniform(low, high, (rows, len(low))))
+        if self.design:
+            return self.design.draw(rows, rng)
+        return self.prior.to_latent(self.prior.draw(rows, rng))
+
+    def log_density(self, latent: Array) -> Array:
+        """That of `draw`, for any leading shape. It is −inf beyond a suite's range."""
+        return (self.design.log_density if self.design else self.prior.latent_log_density)(latent)
 
 
 class ValidationFirst(Sequence[Block]):

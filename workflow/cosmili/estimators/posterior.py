@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from cosmili.core.arrays import Array
 from cosmili.core.chain import Chain
 from cosmili.core.prior import Prior
+from cosmili.estimators.design.cutting import cut
+from cosmili.estimators.design.learned import Design
 from cosmili.estimators.ensemble import Ensemble
 from cosmili.sampling.particles import BatchedLogLikelihood
 from cosmili.sampling.smc import THOROUGH, Effort, sample
@@ -21,12 +24,14 @@ class NeuralPosterior:
     ensemble: Ensemble
     training_prior: Prior
     prior: Prior
-    reach: Array | None = None  # the box that the simulations fill, if smaller than the prior
+    design: Design | None = None  # what the simulations follow, if not the training prior
+    under_design: bool = False  # whether that takes the place of the prior, as calibration needs
 
     @property
     def direct(self) -> bool:
         """Whether the network is the posterior itself, so that no sampler is needed."""
-        return self.ensemble.learns_posterior and self.prior is self.training_prior
+        as_trained = self.prior is self.training_prior and (self.under_design or not self.design)
+        return self.ensemble.learns_posterior and as_trained
 
     def chains(
         self,
@@ -39,7 +44,7 @@ class NeuralPosterior:
         if not self.direct:
             likelihood = self._likelihood(x)
             chains = sample(
-                likelihood, self.prior, rngs, draws=draws, effort=effort, progress=progress
+                likelihood, self._sampled, rngs, draws=draws, effort=effort, progress=progress
             )
             # Only the true likelihood gives an evidence that can be published.
             return [chain.without_evidence() for chain in chains]
@@ -52,9 +57,9 @@ class NeuralPosterior:
 
     def log_density(self, theta: Array, x: Array) -> Array:
         """Of theta (m, n, parameters). Normalised if `direct`, and otherwise up to a constant."""
-        inside = self.prior.contains(theta)
-        latent = np.where(inside[..., None], self.prior.to_latent(theta), 0.0)
-        return self._likelihood(x)(latent, np.arange(len(x))) + self.prior.log_density(theta)
+        prior = self._sampled
+        latent = np.where(prior.contains(theta)[..., None], prior.to_latent(theta), 0.0)
+        return self._likelihood(x)(latent, np.arange(len(x))) + prior.log_density(theta)
 
     def member_weights(self, chain: Chain, x: Array) -> Array:
         """For each member, the weights that turn the ensemble's chain into that member's own."""
@@ -63,23 +68,50 @@ class NeuralPosterior:
         ratios = [each.log_density(chain.theta[None], x[None])[0] - together for each in alone]
         return np.stack([normalised(ratio) for ratio in ratios])
 
+    @cached_property
+    def _sampled(self) -> Prior:
+        """The prior within the simulations' ranges, which its own draws might hardly ever hit."""
+        training = self.training_prior
+        if self.direct or (self.prior is training and not self.design):
+            return self.prior
+        box = self.design.box if self.design else np.array([training.low, training.high])
+        return cut(self.prior, dict(zip(training.free_names, box.T.tolist(), strict=True)))
+
     def _likelihood(self, x: Array) -> BatchedLogLikelihood:
-        """In the latent space of `prior`. A learned posterior is divided by its training prior."""
-        ensemble, training = self.ensemble, self.training_prior
-
-        def ratio(latent: Array, rows: Array) -> Array:
-            return ensemble.log_density(latent, x[rows]) - training.latent_log_density(latent)
-
-        learned = ratio if ensemble.learns_posterior else ensemble.likelihood(x)
-        if self.prior is training and self.reach is None:
+        """In the latent space of `_sampled`."""
+        learned, training, prior = self._learned(x), self.training_prior, self._sampled
+        if prior is training:
             return learned
-        low, high = (training.low, training.high) if self.reach is None else self.reach
+        low, high = self.design.box if self.design else (training.low, training.high)
 
         def translated(latent: Array, rows: Array) -> Array:
-            theta = self.prior.from_latent(latent)
+            theta = prior.from_latent(latent)
             free = theta[..., training.free_columns]
             inside = np.all((free >= low) & (free <= high), axis=-1)
             trained_latent = np.where(inside[..., None], training.to_latent(theta), 0.0)
             return np.where(inside, learned(trained_latent, rows), -np.inf)
 
         return translated
+
+    def _learned(self, x: Array) -> BatchedLogLikelihood:
+        """What multiplies the prior, in the latent space of the training prior."""
+        ensemble, design, stated = (
+            self.ensemble,
+            self.design,
+            self.training_prior.latent_log_density,
+        )
+
+        def ratio(latent: Array, rows: Array) -> Array:
+            """A learned posterior, divided by the distribution that it was learned under."""
+            divisor = stated(latent)
+            if design and not self.under_design:
+                divisor = design.log_density(latent, floored=True)
+            density = ensemble.log_density(latent, x[rows])
+            return density - np.where(np.isfinite(divisor), divisor, np.inf)
+
+        if ensemble.learns_posterior:
+            return ratio
+        likelihood = ensemble.likelihood(x)
+        if not (design and self.under_design):
+            return likelihood
+        return lambda at, rows: likelihood(at, rows) + design.log_density(at) - stated(at)

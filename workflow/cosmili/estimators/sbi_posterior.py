@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Callable
 from typing import Any, NoReturn
 
 import numpy as np
@@ -12,6 +13,7 @@ from torch import Tensor
 from torch.distributions import Distribution, constraints
 
 from cosmili.core.arrays import Array
+from cosmili.core.chain import Chain
 from cosmili.core.errors import InputError
 from cosmili.core.prior import Prior
 from cosmili.estimators.layers import as_array
@@ -22,11 +24,12 @@ from cosmili.sampling.smc import QUICK, THOROUGH
 CALIBRATION_OBSERVATIONS = 50
 
 Shape = torch.Size | tuple[int, ...] | list[int]
+Faults = Callable[[Chain, Array], list[str]]  # of a chain at its data, to be warned of
 
 
-def as_sbi_posterior(posterior: NeuralPosterior) -> SbiPosterior:
+def as_sbi_posterior(posterior: NeuralPosterior, faults: Faults | None = None) -> SbiPosterior:
     """Its columns are `posterior.prior.free_names`, and `torch.manual_seed` fixes its draws."""
-    return _Posterior(posterior)
+    return _Posterior(posterior, faults)
 
 
 class _Prior(Distribution):
@@ -71,8 +74,9 @@ class _Potential(BasePotential):
 
 
 class _Posterior(SbiPosterior):
-    def __init__(self, posterior: NeuralPosterior) -> None:
+    def __init__(self, posterior: NeuralPosterior, faults: Faults | None) -> None:
         super().__init__(_Potential(posterior))
+        self._faults = faults
         self.prior, self._posterior = self.potential_fn.prior, posterior
         self._purpose = "It evaluates and samples an estimator that cosmili trained."
 
@@ -91,6 +95,9 @@ class _Posterior(SbiPosterior):
         chains = self._posterior.chains(data, rngs, math.prod(sample_shape), effort)
         if failures := sum(not chain.diagnostics.get("converged", True) for chain in chains):
             warnings.warn(f"{failures} of {len(chains)} chains did not converge.", stacklevel=2)
+        found = list(filter(None, map(self._faults, chains, data))) if self._faults else []
+        if found:
+            warnings.warn(f"{len(found)} of {len(chains)} fail. {found[0][0]}", stacklevel=2)
         theta = np.stack([chain.theta for chain in chains], axis=1)
         return _free_tensor(theta, prior).reshape(*sample_shape, len(data), prior.dimensions)
 

@@ -1,6 +1,5 @@
 """A suite of simulations that the user already has."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,10 +14,6 @@ from cosmili.problem.theta_table import ThetaTable
 from cosmili.readers.array_sources import RowFiles
 from cosmili.readers.arrays import is_text, open_array, read_columns, select_column
 
-REFERENCE_DRAWS = 100_000
-# A departure from the prior counts if chance gives it this rarely, and it is at least this large.
-FALSE_ALARM = 1e-3
-MIN_DISTRIBUTION_GAP, MIN_CORRELATION_GAP = 0.02, 0.05
 MAX_HELD_OUT_SHARE, MIN_HELD_OUT_GROUPS = 0.2, 20
 ROWS_TO_COMPARE, VALUES_TO_COMPARE, STACKED_SIGMAS = 64, 4096, 3.5
 
@@ -60,34 +55,11 @@ class Suite:
         x = np.asarray(self._x[rising], dtype=float)[places]
         return x.reshape(len(rows), *x.shape[1:] or (1,))
 
-    @cached_property
-    def departure(self) -> str | None:
-        """How theta fails to follow the prior, if it does. Each simulation counts once."""
-        from scipy import stats
-
-        prior, names = self._prior, self._prior.free_names
-        rows = self._shuffled(np.random.default_rng(0))[0] if self.grouped else self.rows
-        given = prior.to_latent(self.theta[rows[:: -(-len(rows) // REFERENCE_DRAWS)]])
-        drawn = prior.to_latent(prior.draw(REFERENCE_DRAWS, np.random.default_rng(0)))
-        level = FALSE_ALARM / len(names) ** 2
-        for name, ours, theirs in zip(names, drawn.T, given.T, strict=True):
-            test = stats.ks_2samp(theirs, ours, method="asymp")
-            if test.pvalue < level * len(names) and test.statistic > MIN_DISTRIBUTION_GAP:
-                return f"the distribution function of {name} is off by {test.statistic:.0%}"
-        # Ranks and their distances from the middle: a ring or a cross has no plain correlation.
-        found, expected = (np.corrcoef(_rank_features(points).T) for points in (given, drawn))
-        gap = np.abs(found - expected)
-        first, second = np.array(np.unravel_index(np.argmax(gap), gap.shape)) % len(names)
-        chance = stats.norm.isf(level / 4) / np.sqrt(len(given))
-        if first != second and gap.max() > max(chance, MIN_CORRELATION_GAP):
-            return f"{names[first]} and {names[second]} depend on each other differently"
-        return None
-
     @property
-    def reach(self) -> list[list[float]]:
+    def reach(self) -> Array:
         """The lowest and the highest value of each free parameter."""
         free = self.theta[self.rows][:, self._prior.free_columns]
-        return [free.min(axis=0).tolist(), free.max(axis=0).tolist()]
+        return np.array([free.min(axis=0), free.max(axis=0)])
 
     def _shuffled(self, rng: np.random.Generator) -> Array:
         if self.grouped:
@@ -138,8 +110,3 @@ class Suite:
                     f"{path} has shape {rows[-1].shape}, but the first has {rows[0].shape}."
                 )
         return np.stack(rows[1:])
-
-
-def _rank_features(points: Array) -> Array:
-    ranks = points.argsort(axis=0).argsort(axis=0) / len(points)
-    return np.hstack([ranks, np.abs(ranks - 0.5)])

@@ -172,14 +172,9 @@ class SimulationSet:
         return next(errors, "it returned NaN or inf" if self.failed else None)
 
     @property
-    def departure(self) -> str | None:
-        """How imported simulations fail to follow the prior, if they do."""
-        return self.shards[0].attributes.get("departure")
-
-    @property
-    def reach(self) -> Array | None:
-        """The box that such simulations fill."""
-        return np.array(self.shards[0].attributes["reach"]) if self.departure else None
+    def imported(self) -> bool:
+        """Whether they are the user's own, which need not follow the prior."""
+        return "outside_prior" in self.shards[0].attributes
 
     @cached_property
     def theta(self) -> Array:

@@ -32,8 +32,6 @@ def import_simulations(
     about = about | {"outside_prior": len(suite.theta) - len(suite.rows)}
     if suite.grouped and purpose == "training":
         about |= {"groups": training.shape[1]}
-    if suite.departure:
-        about |= {"departure": suite.departure, "reach": suite.reach}
     progress, size = Progress(f"importing the {purpose} set"), rows_per_chunk(suite.row_shape)
     with new_shard(output, suite.theta[rows], rows, about) as shard:
         for start in range(0, len(rows), size):

@@ -11,7 +11,7 @@ SAMPLE = Stage("cosmili.methods.abc.stages:sample_abc", POSTERIORS, Runs.ON_CPU)
 class Abc(Method):
     name, Options = "abc", AbcSettings
     citations = ("Fearnhead & Prangle 2012, arXiv:1004.1112",)
-    uses_training_set = uses_training_prior = needs_known_design = True
+    uses_training_set = uses_training_prior = True
     report_rows = (ReportRow("threshold", "sampler", "threshold", "%.2f"),)
 
     def sample(self, shared: Shared, batch: int) -> Task:

@@ -9,6 +9,7 @@ from cosmili.core.arrays import Array
 from cosmili.core.chain import Chain
 from cosmili.core.errors import InputError
 from cosmili.core.prior import Prior
+from cosmili.estimators.design.learned import Design
 from cosmili.methods.abc.fixing import newly_fixed
 from cosmili.methods.abc.options import AbcSettings
 from cosmili.sampling.weights import effective_size, normalised
@@ -72,12 +73,18 @@ def accept(
     training: Prior,
     prior: Prior,
     labels: Array | None = None,
+    design: Design | None = None,
 ) -> Chain:
-    """`theta` was drawn from `training`, and is reweighted to `prior`.
+    """`theta` was drawn from `design`, or else from `training`, and is reweighted to `prior`.
 
     `labels` tell which rows share a simulation, if any do. Those count as one effective draw.
     """
     log_weights = prior.log_density(theta) - training.log_density(theta)
+    if design:
+        points = training.to_latent(theta)
+        log_weights += training.latent_log_density(points) - design.log_density(
+            points, floored=True
+        )
     fixed = newly_fixed(training, prior)
     for index in fixed:  # the distances hold these near their values, so they need no weight
         log_weights += training.marginals[index].log_density(theta[:, training.free_columns[index]])

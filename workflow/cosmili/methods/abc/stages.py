@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from cosmili.core.failures import valid_rows
+from cosmili.diagnostics.reach import check_design, check_reach, with_outcomes
+from cosmili.estimators.design.learned import design_of
 from cosmili.methods.abc.fixing import at_fixed_values
 from cosmili.methods.abc.options import AbcSettings
 from cosmili.methods.abc.rejection import accept, fit_summaries
@@ -46,8 +48,13 @@ def sample_abc(
             summaries[-1][known] = summariser.of_siblings(x[valid][known], place[labels[-1][known]])
     theta, shared = np.vstack(thetas), np.concatenate(labels) if groups < len(simulations) else None
     table, offsets = at_fixed_values(theta, np.vstack(summaries), training, priors.posterior)
-    chains = {}
+    chains, prior, design = {}, priors.posterior, design_of(simulations, training)
     for name, observed in zip(data, summariser.apply(load_data(data)), strict=True):
         distances = np.hypot(np.linalg.norm(table - observed, axis=1), offsets)
-        chains[name] = accept(settings, theta, distances, training, priors.posterior, shared)
+        chain, outcomes = accept(settings, theta, distances, training, prior, shared, design), {}
+        if design or prior is not training:
+            outcomes["reach"] = check_reach(chain, prior, training, design, groups)
+        if design:
+            outcomes["design"] = check_design(chain, prior, design)
+        chains[name] = with_outcomes(chain, outcomes)
     save_chains(chains, output)

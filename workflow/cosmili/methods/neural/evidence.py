@@ -5,10 +5,12 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+import numpy as np
+
 from cosmili.core.prior import Prior
 from cosmili.core.seeds import derive_rng
 from cosmili.diagnostics.baseline import Baseline, rows_to_use
-from cosmili.diagnostics.evidence import MethodEvidence, examine, untested
+from cosmili.diagnostics.evidence import MethodEvidence, examine
 from cosmili.diagnostics.findings import Finding
 from cosmili.problem.columns import Columns
 from cosmili.problem.parameters import Priors
@@ -25,25 +27,23 @@ def amortised_evidence(
     draws: Path,
     members: list[Path] | None,
     training: list[Path],
-    held_out: list[Path],
+    held_out: list[Path] | None = None,
+    most: int | None = None,
     compression: Path | None,
     priors: Priors,
     columns: Columns,
     seed: int,
 ) -> MethodEvidence:
-    """`members` are given for an imported suite."""
-    built = priors.training
-    simulations, baseline = _baseline(tuple(training), built)
-    if simulations.departure:
-        why = (
-            f"the simulations do not follow the prior ({simulations.departure}). "
-            "State their distribution as simulations.design."
-        )
-        reach = simulations.reach if priors.posterior is built else None
-        evidence = MethodEvidence(untested(why), baseline, None, built, reach)
+    """`members` are given for an imported suite. Without `held_out`, the draws are cross-validated,
+    and their file tells how many rows `most` has left."""
+    simulations, baseline = _baseline(tuple(training), priors.training)
+    if held_out:
+        x = SimulationSet(held_out).x
     else:
-        x, rng = SimulationSet(held_out).x, derive_rng(seed, "diagnose", method)
-        evidence = examine(draws, x, baseline, built, columns, rng)
+        with np.load(draws) as stored:
+            x = simulations.first_valid(max(len(stored["log_posterior"]), 1))[1]
+    rng = derive_rng(seed, "diagnose", method)
+    evidence = examine(draws, x, baseline, priors.training, columns, rng)
     evidence.calibration.findings.extend(check_groups(simulations, members or []))
     return replace(evidence, figures={"compression": read_json(compression)} if compression else {})
 

@@ -9,7 +9,10 @@ import numpy as np
 from cosmili.core.failures import valid_rows
 from cosmili.core.progress import Progress
 from cosmili.core.seeds import derive_rng
+from cosmili.diagnostics.reach import check_network, with_outcomes
+from cosmili.estimators.design.learned import design_of
 from cosmili.estimators.loading import load_estimator
+from cosmili.estimators.options import FlowMatchingSettings
 from cosmili.estimators.posterior import NeuralPosterior
 from cosmili.problem.observations import load_data
 from cosmili.problem.parameters import Priors, PriorSection
@@ -31,6 +34,7 @@ def sample_posteriors(
     seed: int,
 ) -> None:
     posterior, x = _open(members, priors, imported), load_data(data)
+    count = SimulationSet(imported).independent if imported else None
     rngs = [derive_rng(seed, "sample", method, name) for name in data]
     chains = posterior.chains(x, rngs, draws, progress=Progress(f"sampling {method}"))
     if len(members) > 1:
@@ -38,6 +42,10 @@ def sample_posteriors(
             replace(chain, member_weights=posterior.member_weights(chain, observed))
             for chain, observed in zip(chains, x, strict=True)
         ]
+    chains = [
+        with_outcomes(chain, check_network(posterior, chain, observed, count))
+        for chain, observed in zip(chains, x, strict=True)
+    ]
     save_chains(dict(zip(data, chains, strict=True)), output)
 
 
@@ -48,26 +56,43 @@ def sample_held_out(
     members: list[Path],
     imported: list[Path] | None,
     prior: PriorSection,
-    held_out: list[Path],
+    held_out: list[Path] | None = None,
+    training: list[Path] | None = None,
+    most: int | None = None,
     draws: int,
     seed: int,
 ) -> None:
-    """The one set of draws that every test of calibration shares, each after its truth."""
-    posterior, simulations = _open(members, Priors(prior), imported), SimulationSet(held_out)
-    valid = valid_rows(simulations.x)
-    truth, x = simulations.theta[valid], simulations.x[valid]
-    arrays = {}
-    if valid.any():
-        rngs = [derive_rng(seed, "calibrate", method, row) for row in range(len(x))]
-        chains = posterior.chains(x, rngs, draws, QUICK, Progress(f"calibrating {method}"))
-        theta = np.hstack([truth[:, None], np.stack([chain.theta for chain in chains])])
-        at_draws = np.stack([chain.log_posterior for chain in chains])
-        density = np.hstack([posterior.log_density(truth[:, None], x), at_draws])
-        arrays = {"theta": theta, "log_posterior": density}
+    """The one set of draws that every test of calibration shares, each after its truth.
+
+    Without `held_out` they are for the first valid rows of `training`, one for each simulation:
+    for `most` of them if draws are slow, and otherwise for all.
+    """
+    posterior = replace(_open(members, Priors(prior), imported), under_design=True)
+    ensemble, simulations = posterior.ensemble, SimulationSet(held_out or training or [])
+    truth, x = simulations.pairs(0, simulations.independent)
+    rows, arrays = np.flatnonzero(valid_rows(x)), {}
+    parts = [(posterior, np.arange(len(rows)))]
+    if held_out is None:
+        flowing = isinstance(ensemble.members[0].settings, FlowMatchingSettings)
+        rows = rows if posterior.direct and not flowing else rows[:most]
+        folds, arrays = range(ensemble.folds), {"folds": np.array(ensemble.folds)}
+        blind = [replace(posterior, ensemble=ensemble.blind_to(fold)) for fold in folds]
+        parts = [(blind[fold], np.flatnonzero(rows % len(folds) == fold)) for fold in folds]
+    theta, density = (
+        np.empty((len(rows), 1 + draws, truth.shape[1])),
+        np.empty((len(rows), 1 + draws)),
+    )
+    theta[:, 0], progress = truth[rows], Progress(f"calibrating {method}")
+    for part, places in (each for each in parts if each[1].size):
+        rngs = [derive_rng(seed, "calibrate", method, place) for place in places.tolist()]
+        chains = part.chains(x[rows[places]], rngs, draws, QUICK, progress)
+        density[places, :1] = part.log_density(theta[places, :1], x[rows[places]])
+        for place, chain in zip(places, chains, strict=True):
+            theta[place, 1:], density[place, 1:] = chain.theta, chain.log_posterior
     with published(output) as draft:
-        np.savez(draft, allow_pickle=False, **arrays)
+        np.savez(draft, allow_pickle=False, theta=theta, log_posterior=density, **arrays)
 
 
 def _open(members: list[Path], priors: Priors, imported: list[Path] | None) -> NeuralPosterior:
-    reach = SimulationSet(imported).reach if imported else None
-    return NeuralPosterior(load_estimator(members), priors.training, priors.posterior, reach)
+    design = design_of(SimulationSet(imported), priors.training) if imported else None
+    return NeuralPosterior(load_estimator(members), priors.training, priors.posterior, design)

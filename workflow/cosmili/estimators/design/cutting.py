@@ -1,0 +1,37 @@
+"""A prior within narrower bounds."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from cosmili.core.errors import InputError
+from cosmili.core.prior import Logarithmic, Marginal, Prior
+
+
+def cut(prior: Prior, ranges: Mapping[str, Sequence[float]]) -> Prior:
+    """Correlated parameters keep their bounds, as they are drawn by rejection."""
+    values = prior.with_fixed(np.zeros(prior.dimensions)).tolist()
+    columns: dict[str, Marginal | float] = dict(zip(prior.names, values, strict=True))
+    columns |= dict(zip(prior.free_names, prior.marginals, strict=True))
+    blocks = [([prior.free_names[i] for i in b.indices], b.correlation) for b in prior.blocks]
+    for name, (low, high) in ranges.items():
+        column = columns[name]
+        ends = (column.low, column.high) if isinstance(column, Marginal) else (column, column)
+        if ends[0] > high or ends[1] < low:
+            raise InputError(
+                f"the prior of {name} lies outside the simulations, which reach from {low:.4g} to "
+                f"{high:.4g}. Move it inside, or add simulations."
+            )
+        if isinstance(column, Marginal) and not any(name in names for names, _ in blocks):
+            columns[name] = _within(column, max(low, ends[0]), min(high, ends[1]))
+    return Prior(columns, blocks)
+
+
+def _within(marginal: Marginal, low: float, high: float) -> Marginal:
+    if (low, high) == (marginal.low, marginal.high):
+        return marginal
+    if not isinstance(marginal, Logarithmic):
+        return replace(marginal, low=low, high=high)
+    with np.errstate(divide="ignore"):
+        return Logarithmic(replace(marginal.base, low=np.log(low), high=np.log(high)))
