@@ -52,8 +52,6 @@ class Method(ABC):
     uses_training_set: ClassVar[bool] = False
     # Its simulations are made under `parameters`, whatever `new_prior` says.
     uses_training_prior: ClassVar[bool] = False
-    # Its posterior is under the distribution of the training set, which must therefore be known.
-    needs_known_design: ClassVar[bool] = False
     # Importance sampling can start from its draws, as the method NAME-is.
     refinable: ClassVar[bool] = False
     # Its fit is tested by simulating from its posterior.

@@ -121,7 +121,6 @@ class Neural(Method):
 class Npe(Neural):
     name, Options = "npe", PosteriorSettings
     citations = ("Papamakarios & Murray 2016, arXiv:1605.06376",)
-    needs_known_design = True
 
 
 class Nle(Neural):
@@ -137,4 +136,3 @@ class Nre(Neural):
 class Fmpe(Neural):
     name, Options = "fmpe", FlowMatchingSettings
     citations = ("Dax et al. 2023, arXiv:2305.17161",)
-    needs_known_design = True
