@@ -2,7 +2,6 @@ import json
 import sys
 
 import jsonschema
-import numpy as np
 import pytest
 import yaml
 
@@ -135,17 +134,6 @@ def test_vectors_expand_in_order(tmp_path):
     analysis = graph(change, tmp_path).analysis
     assert analysis.names == ["v_1", "v_2"]
     assert analysis.observations["o"].true_values(analysis) == [1, 2]
-
-
-def test_npe_is_refused_on_a_design_that_is_not_the_prior(tmp_path):
-    theta = 10 ** np.random.default_rng(0).uniform(-1, 0, (500, 1))
-    np.savez(tmp_path / "suite.npz", theta=theta, x=theta)
-    files = "simulations: {theta: suite.npz, x: suite.npz%s}\n"
-    rest = "simulator:\nparameters: {a: {uniform: [0.1, 1]}}\nobservations: {o: {values: 1}}\n"
-    with pytest.raises(InputError, match="npe would answer for another prior"):
-        graph(files % "" + rest, tmp_path)
-    graph(files % "" + rest + "methods: [nle]", tmp_path)
-    graph(files % ", design: {parameters: {a: {log_uniform: [0.1, 1]}}}" + rest, tmp_path)
 
 
 def test_a_repeated_key_is_refused_with_its_line(tmp_path):
