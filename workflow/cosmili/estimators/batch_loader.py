@@ -53,7 +53,9 @@ class TrainingSet:
         self.room = math.inf if memory_bytes is None else max(memory_bytes - BASE_MEMORY, 0)
         most_values = min(SAMPLE_VALUES, self.room / SAMPLE_BYTES)
         if labels is not None:
-            most_rows = np.clip(most_values / math.prod(source[0][1].shape[1:]) / 2, 2, MAX_VALIDATION_ROWS)
+            most_rows = np.clip(
+                most_values / math.prod(source[0][1].shape[1:]) / 2, 2, MAX_VALIDATION_ROWS
+            )
             source = ValidationFirst(source, labels, validation_fraction, int(most_rows))
         self.source, self.simulate = source, simulate
         self.rows = self.failed = values = 0

@@ -48,15 +48,33 @@ class Contest:
                 with suppress(np.linalg.LinAlgError):
                     scores[name] = self.scores(name, folds)
             middle = np.median(list(scores.values()), axis=0)
-            scores = {name: (each - middle).clip(-MAX_LEAD, MAX_LEAD) for name, each in scores.items()}
-            best, rows = max(scores, key=lambda name: scores[name].sum() / max(len(middle), 1) - MARGIN / 2 * left.index(name)), len(middle)
+            scores = {
+                name: (each - middle).clip(-MAX_LEAD, MAX_LEAD) for name, each in scores.items()
+            }
+            best, rows = (
+                max(
+                    scores,
+                    key=lambda name: (
+                        scores[name].sum() / max(len(middle), 1) - MARGIN / 2 * left.index(name)
+                    ),
+                ),
+                len(middle),
+            )
             behind |= {name: _mean(scores[best] - each) for name, each in scores.items()}
-            left = [n for n in scores if n == best or behind[n][0] - SIGNIFICANCE * behind[n][1] < -MARGIN]
+            left = [
+                n
+                for n in scores
+                if n == best or behind[n][0] - SIGNIFICANCE * behind[n][1] < -MARGIN
+            ]
             if not left[1:] or rows >= ROWS_TO_CHOOSE:
                 break
         if not behind:
             return left[0], "It was the only candidate."
-        leads = (f"the {n} by {lead:.2f} ± {error:.2f}" for n, (lead, error) in behind.items() if n != best)
+        leads = (
+            f"the {n} by {lead:.2f} ± {error:.2f}"
+            for n, (lead, error) in behind.items()
+            if n != best
+        )
         return best, (
             f"In the log density of the true parameters of held-out simulations, it led {', '.join(leads)}. "
             "A near tie goes to the simpler."

@@ -4,7 +4,6 @@ Together they have learned from every simulation, and each can be tested on thos
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -14,7 +13,6 @@ from cosmili.estimators.distillation import distil
 from cosmili.estimators.emulation.emulator import Emulator
 from cosmili.estimators.emulation.widening import widen
 from cosmili.estimators.ensemble import Ensemble
-from cosmili.estimators.estimator import Estimator
 from cosmili.estimators.folds import Folds
 from cosmili.estimators.groups import Block, Groups
 from cosmili.estimators.learners import Learners
@@ -51,22 +49,11 @@ def cross_validate(
     if emulated := isinstance(fitted[0].network, Emulator):
         factor = np.mean(widen(fitted, [split.tested(fold) for fold in wanted]))
         reason += f" Its errors were widened by {factor - 1:.0%}, to match those simulations."
-        fitted = _distilled(fitted, settings, groups, trainer)
+        fitted = distil(fitted, settings, groups, trainer)
     for fold, estimator in enumerate(fitted):
-        estimator.history["choices"].insert(0, Choice(setting="learner", choice=name, reason=reason))
+        estimator.history["choices"].insert(
+            0, Choice(setting="learner", choice=name, reason=reason)
+        )
         estimator.history.update(fold=[fold, folds], emulated=emulated, seconds=trainer.seconds)
     fitted[0].history.update({"learning_curve": curve} if curve else {})
     return Ensemble(fitted)
-
-
-def _distilled(
-    emulators: list[Estimator], settings: EstimatorSettings, groups: Groups, trainer: Trainer
-) -> list[Estimator]:
-    """The first network's architecture serves all, since their draws are much alike."""
-    fitted, chosen = [], settings
-    for fold, emulator in enumerate(emulators):
-        estimator = distil(emulator, chosen, groups, trainer.for_part(f"draws of fold {fold + 1}"))
-        same = {"architecture": estimator.blueprint.architecture, "guide": estimator.blueprint.guided}
-        chosen = settings.model_copy(update=same)
-        fitted.append(replace(estimator, settings=settings))
-    return fitted

@@ -23,7 +23,9 @@ def fine_tune(pretrained: Estimator, trainer: Trainer, data: TrainingSet) -> Est
     loader = BatchLoader(data, lambda x, _: pretrained.network_input(x))
     sizes = loader.rows, loader.largest_batch
     schedule = full_schedule(kind_of(settings), pretrained.blueprint, settings, *sizes)
-    trainer.add(name, fit := Fit(network, loader, replace(schedule, rate=RATE * schedule.rate), settings))
+    trainer.add(
+        name, fit := Fit(network, loader, replace(schedule, rate=RATE * schedule.rate), settings)
+    )
     trainer.finish(name)
     history = deepcopy(pretrained.history) | loss_history(fit.record, {name: fit.record}, 0)
     history |= {"rows": data.rows, "validation_rows": data.held_out, "failed_rows": data.failed}

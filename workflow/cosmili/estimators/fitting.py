@@ -42,7 +42,7 @@ def fit_estimator(
     derivatives: Array | None = None,
 ) -> Estimator:
     prepared = fit_preprocessing(settings, *data.independent_sample, derivatives, data)
-    job = _Job(trainer, data, settings, *prepared)
+    job = Job(trainer, data, settings, *prepared)
     if job.kind.models_data and job.compression.name in LEARNED_COMPRESSIONS:
         job = job.on_learned_summaries()
     estimator = replace(job.fit(), success=fit_success(trainer, settings, data))
@@ -50,17 +50,17 @@ def fit_estimator(
     return estimator
 
 
-def fit_to_draws(
+def on_draws(
     trainer: Trainer, settings: EstimatorSettings, draws: TrainingSet, emulator: Emulator
-) -> Estimator:
+) -> "Job":
     """They are scaled already, and the emulator itself is the guide."""
     compression = Compression("none", "The emulator's draws are taken as they are.")
     unchanged = Preprocessing([Scale.identity(draws.sample[1].shape[1])])
-    return _Job(trainer, draws, settings, unchanged, compression, emulator=emulator).fit()
+    return Job(trainer, draws, settings, unchanged, compression, emulator=emulator)
 
 
 @dataclass(frozen=True)
-class _Job:
+class Job:
     """One training set under one preprocessing. Its loaders and guide are made on first use."""
 
     trainer: Trainer
@@ -98,7 +98,7 @@ class _Job:
         self.trainer.finish(self.entered[winner])
         return self._estimator(winner, [*choices, _choice("architecture", winner, reason)])
 
-    def on_learned_summaries(self) -> "_Job":
+    def on_learned_summaries(self) -> "Job":
         """NLE's loss would let learned summaries collapse, so an NPE learns them first."""
         latent, x = self.data.independent_sample
         first = {"architecture": "mixture", "summaries": self.settings.summaries or latent.shape[1]}
@@ -118,7 +118,7 @@ class _Job:
             self.preprocessing,
             network,
             self._history(winner) | {"choices": choices},
-            guide=self._guide if winner.guided else None,
+            guide=self.guide if winner.guided else None,
             summariser=self.summariser,
         )
 
@@ -153,10 +153,10 @@ class _Job:
 
     @cached_property
     def _guided_loader(self) -> BatchLoader:
-        return BatchLoader(self.data, lambda x, rng: self._guide(self._prepare(x, rng)))
+        return BatchLoader(self.data, lambda x, rng: self.guide(self._prepare(x, rng)))
 
     @cached_property
-    def _guide(self) -> Guide:
+    def guide(self) -> Guide:
         torch.manual_seed(derive_seed(self.trainer.seed, "guide"))
         guide = Guide(self._dimensions, self.settings, self.preprocessing.scale, self.emulator)
         parts = (POSTERIOR, guide.start, GUIDE_START), (LIKELIHOOD, guide.model, GUIDE_MODEL)

@@ -36,7 +36,9 @@ class Folds:
         for index, start in enumerate(self._starts[self._starts < self.groups.count]):
             latent, x = self.source[index]
             row = start + np.arange(len(x))
-            rows = np.flatnonzero((row < self.groups.count) & (row % self.count == fold) & valid_rows(x))[:most]
+            rows = np.flatnonzero(
+                (row < self.groups.count) & (row % self.count == fold) & valid_rows(x)
+            )[:most]
             found.append((latent[rows], x[rows].reshape(len(rows), *x.shape[1:] or (1,))))
             if not (most := most - len(rows)):
                 break

@@ -39,9 +39,6 @@ class Groups:
         """That of `draw`, for any leading shape. It is −inf beyond a suite's range."""
         return (self.design.log_density if self.design else self.prior.latent_log_density)(latent)
 
-    def log_density(self, latent: Array) -> Array:
-        return self.prior.latent_log_density(latent)
-
 
 class ValidationFirst(Sequence[Block]):
     """Some simulations' rows as the first block, and then every block without those simulations."""

@@ -31,7 +31,11 @@ class Guide(nn.Module):
     prior_precision: Tensor
 
     def __init__(
-        self, dimensions: int, settings: EstimatorSettings, scale: Scale, emulator: Emulator | None = None
+        self,
+        dimensions: int,
+        settings: EstimatorSettings,
+        scale: Scale,
+        emulator: Emulator | None = None,
     ) -> None:
         super().__init__()
         blueprint = Blueprint(PosteriorSettings.tag, "gaussian", "none", dimensions, scale.sd.shape)
@@ -57,7 +61,9 @@ class Guide(nn.Module):
         unsettled = (step.unsqueeze(1) @ factor).norm(dim=-1)
         sharpness = factor.diagonal(0, 1, 2).log() / 2
         context = [parameter_features(best), sharpness, unsettled.log1p(), misfit.log1p()]
-        rest = self._probes(best, factor, y) if isinstance(self.model, Emulator) else DATA_WEIGHT * y
+        rest = (
+            self._probes(best, factor, y) if isinstance(self.model, Emulator) else DATA_WEIGHT * y
+        )
         return torch.cat([factor.flatten(1), best, *context, rest], dim=1)
 
     def _probes(self, best: Tensor, factor: Tensor, y: Tensor) -> Tensor:

@@ -7,7 +7,9 @@ from typing import Any
 from cosmili.estimators.loop import Record
 
 
-def loss_history(winner: Record | None, candidates: Mapping[str, Record], offset: float) -> dict[str, Any]:
+def loss_history(
+    winner: Record | None, candidates: Mapping[str, Record], offset: float
+) -> dict[str, Any]:
     """`offset` is added to every loss. JSON has no inf, so an overflow is None.
 
     An emulator has no winner.

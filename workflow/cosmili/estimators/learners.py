@@ -77,7 +77,9 @@ class Learners:
     @cached_property
     def _cheap(self) -> TrainingSet:
         assert self.pretraining is not None
-        return TrainingSet(self.pretraining, self.folds.validation_fraction, self.folds.memory_bytes)
+        return TrainingSet(
+            self.pretraining, self.folds.validation_fraction, self.folds.memory_bytes
+        )
 
     @cached_property
     def _cheap_emulation(self) -> Emulation:

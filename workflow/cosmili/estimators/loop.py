@@ -154,7 +154,9 @@ class Trainer:
     def for_part(self, name: str) -> "Trainer":
         """A trainer with a seed of its own, for one of several estimators."""
         report = self.progress
-        return Trainer(derive_seed(self.seed, name), None, report and (lambda m: report(f"{name}: {m}")))
+        return Trainer(
+            derive_seed(self.seed, name), None, report and (lambda m: report(f"{name}: {m}"))
+        )
 
     @property
     def seconds(self) -> float:

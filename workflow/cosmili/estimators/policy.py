@@ -110,7 +110,7 @@ def _for_vector(traits: Traits) -> tuple[str, str]:
     if size <= MANY_VALUES and not traits.all_discrete:
         return "none", f"A network can take {size} values as they are, if not all are discrete."
     too_many = f"{size:,} {'discrete ' * (size <= MANY_VALUES)}values are too many for a network"
-    if traits.linear_directions >= traits.dimensions:
+    if traits.linear_directions >= traits.dimensions or traits.mean_tells_all:
         return "canonical", f"{too_many}, and linear summaries respond to every parameter."
     return "mlp", f"{too_many}, and linear summaries respond to too few of the parameters."
 
@@ -162,7 +162,9 @@ def why_not_emulate(
     if values > MAX_EMULATED_VALUES:
         return f"{values:,} values are too many for an emulator."
     if simulations < max(SIMULATIONS_PER_SLOPE * (dimensions + 2), MIN_EMULATED):
-        return f"{simulations:,} simulations are too few for an emulator of {dimensions} parameters."
+        return (
+            f"{simulations:,} simulations are too few for an emulator of {dimensions} parameters."
+        )
     return None
 
 

@@ -44,7 +44,9 @@ def _log_evidence(
     for _ in range(2):
         students.append((centre, root))
         normal = rng.normal(size=(count, POINTS, size))
-        normal /= np.sqrt(rng.chisquare(DEGREES_OF_FREEDOM, (count, POINTS, 1)) / DEGREES_OF_FREEDOM)
+        normal /= np.sqrt(
+            rng.chisquare(DEGREES_OF_FREEDOM, (count, POINTS, 1)) / DEGREES_OF_FREEDOM
+        )
         new = centre[:, None] + normal @ root
         points, values = np.hstack([points, new]), np.hstack([values, likelihood(new)])
         design = groups.log_density(points)
@@ -77,7 +79,9 @@ def _laplace(log_density: LogDensity, centre: Array) -> tuple[Array, Array]:
         turn = axes.swapaxes(1, 2) / np.sqrt(np.abs(sizes).clip(1e-4, 1e4))[..., None]
         # No wider than the prior, which is about a standard normal.
         _, widths, directions = np.linalg.svd(turn @ root)
-        move = ((up - down)[:, None] / 2 @ turn.swapaxes(1, 2)).clip(-MAX_MOVE, MAX_MOVE) @ turn @ root
+        move = (
+            ((up - down)[:, None] / 2 @ turn.swapaxes(1, 2)).clip(-MAX_MOVE, MAX_MOVE) @ turn @ root
+        )
         root = widths.clip(1e-6, 1)[..., None] * directions
         if done:
             better = log_density(centre[:, None] + move) > values[:, :1]
@@ -89,4 +93,6 @@ def _log_student(points: Array, centre: Array, root: Array) -> Array:
     size, free = centre.shape[1], DEGREES_OF_FREEDOM
     squares = (((points - centre[:, None]) @ np.linalg.inv(root)) ** 2).sum(-1)
     height = gammaln((free + size) / 2) - gammaln(free / 2) - size / 2 * np.log(free * np.pi)
-    return height - np.linalg.slogdet(root)[1][:, None] - (free + size) / 2 * np.log1p(squares / free)
+    return (
+        height - np.linalg.slogdet(root)[1][:, None] - (free + size) / 2 * np.log1p(squares / free)
+    )

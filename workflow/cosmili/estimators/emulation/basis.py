@@ -54,7 +54,9 @@ class Basis:
     @classmethod
     def of(cls, warps: Array, latent: Array, degree: int) -> Self:
         """Polynomials in `warps`, each parameter's values at the knots, orthonormal over latent."""
-        tables = np.stack([_orthonormal(*each, degree) for each in zip(warps, latent.T, strict=True)])
+        tables = np.stack(
+            [_orthonormal(*each, degree) for each in zip(warps, latent.T, strict=True)]
+        )
         return cls(tables, np.zeros((len(tables), 1)), np.zeros((0, 1)))
 
     @property

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from cosmili.estimators.emulation.basis import Series, bumps, powers, products
 from cosmili.estimators.emulation.model import Model
 from cosmili.estimators.emulation.noise import whitener
-from cosmili.estimators.emulation.basis import Series, bumps, powers, products
 from cosmili.estimators.layers import default_device
 from cosmili.estimators.learned import LearnedLikelihood
 
@@ -48,10 +48,17 @@ class Emulator(LearnedLikelihood):
         basis, white = model.basis, whitener(model.covariance)
         turn, triangle = np.linalg.qr((model.error_axes @ white).T, mode="complete")
         terms, coefficients = model.mean.terms, model.mean.coefficients
-        polynomial, bump = Series(terms[terms[:, -1] == 0], coefficients[terms[:, -1] == 0]), terms[:, -1]
+        polynomial, bump = (
+            Series(terms[terms[:, -1] == 0], coefficients[terms[:, -1] == 0]),
+            terms[:, -1],
+        )
         _, sizes, axes = np.linalg.svd(heights := coefficients[bump > 0], full_matrices=False)
         axes = axes[sizes > 1e-12 * sizes.max(initial=0)]
-        parts = [model.error @ (triangle[: len(model.error_axes)] ** 2).T, model.log_scale, polynomial]
+        parts = [
+            model.error @ (triangle[: len(model.error_axes)] ** 2).T,
+            model.log_scale,
+            polynomial,
+        ]
         places: dict[tuple[int, ...], int] = {}
         matrices = []
         for part in parts:
@@ -69,7 +76,9 @@ class Emulator(LearnedLikelihood):
             "log_height": np.log(white.diagonal() / math.sqrt(2 * math.pi)).sum(),
         }
         emulator = cls()
-        emulator.load_state_dict({k: torch.tensor(np.array(v, order="C")) for k, v in arrays.items()})
+        emulator.load_state_dict(
+            {k: torch.tensor(np.array(v, order="C")) for k, v in arrays.items()}
+        )
         return emulator
 
     def log_likelihood(self, latent: Tensor, summaries: Tensor) -> Tensor:
@@ -99,7 +108,11 @@ class Emulator(LearnedLikelihood):
         terms, curved = products(each, self.factors), bumps(each, self.metric, self.centres)
         log_scale = (terms[:, : len(self.log_scale)] @ self.log_scale).clamp(*self.scale_range)
         variances = 1 + terms[:, : len(self.error)].square() @ self.error
-        parts = torch.addmm(terms @ self.mean, curved @ self.heights, self.bump_axes), log_scale, variances.sqrt()
+        parts = (
+            torch.addmm(terms @ self.mean, curved @ self.heights, self.bump_axes),
+            log_scale,
+            variances.sqrt(),
+        )
         return _Gaussians(*(part.reshape(*latent.shape[:-1], part.shape[1]) for part in parts))
 
     def _whitened(self, residuals: Tensor, at: _Gaussians) -> Tensor:

@@ -65,8 +65,12 @@ class Mean:
             shapes = self._borrowed(self._cheap @ white)
             known = signals(self._cheap(basis, rows.latent) @ white, 2 * basis.dimensions)
         series, degrees = shapes or (Series(self.terms[:0], np.zeros((0, 0))), np.zeros(0))
-        exponents = np.vstack([self.terms[:, :-1], np.outer(degrees, basis.dimensions * [1 / basis.dimensions])])
-        priors = (self._y.var(0).sum() + 1 / self._count) * np.exp(USUAL_RATE * (exponents.sum(1) - 1))
+        exponents = np.vstack(
+            [self.terms[:, :-1], np.outer(degrees, basis.dimensions * [1 / basis.dimensions])]
+        )
+        priors = (self._y.var(0).sum() + 1 / self._count) * np.exp(
+            USUAL_RATE * (exponents.sum(1) - 1)
+        )
         if self._priors is not None:
             priors[: len(self._priors)] = self._priors
         features = np.hstack([basis(self.terms, rows.latent), series(basis, rows.latent)])
@@ -94,7 +98,9 @@ class Mean:
         each of some axes."""
         terms, fit = self.basis.lowest(4, TERMS_OF_ERROR), self.fit
         squares = self._stratum(self.basis(terms, self._rows.latent) ** 2)
-        leverage = (self._features - self._features.mean(0)) ** 2 @ (fit.variances / (fit.errors + 1e-300)).sum(1) + 1e-12
+        leverage = (self._features - self._features.mean(0)) ** 2 @ (
+            fit.variances / (fit.errors + 1e-300)
+        ).sum(1) + 1e-12
         growth = nnls(squares / leverage[:, None] ** 0.5, leverage**0.5)[0]
         series = Series(terms, np.outer(growth / (squares @ growth).mean(), fit.errors))
         return series, fit.directions @ self._unwhite
@@ -107,7 +113,9 @@ class Mean:
         curved = cheap + Series(trend, -slopes)
         curved = curved @ signals(curved(basis, latent), MAX_BORROWED_SHAPES).T
         sizes = curved(basis, latent).std(0)
-        return _Shapes(curved @ np.diag(1 / sizes), 1.1 + 2 * np.log(sizes / sizes.max(initial=0)) / USUAL_RATE)
+        return _Shapes(
+            curved @ np.diag(1 / sizes), 1.1 + 2 * np.log(sizes / sizes.max(initial=0)) / USUAL_RATE
+        )
 
     def _grow(self, priors: Array) -> None:
         kept = self.fit.kept[: len(self.terms)].max(1, initial=0)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from cosmili.core.arrays import Array
+from cosmili.estimators.emulation.basis import Basis, Series
 from cosmili.estimators.emulation.mean import Mean, signals
 from cosmili.estimators.emulation.noise import Noise, moments, whitener
-from cosmili.estimators.emulation.basis import Basis, Series
 from cosmili.estimators.emulation.rows import Rows
 from cosmili.estimators.emulation.scatter import MAX_LOG_SCALE, fit_scatter
 

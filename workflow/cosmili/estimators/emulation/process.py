@@ -32,7 +32,9 @@ def with_bumps(basis: Basis, latent: Array, y: Array, shared: Array) -> Basis:
 
 def eigenfunctions(basis: Basis, latent: Array) -> tuple[Series, Array]:
     """Of unit size and free of linear trends over these rows, with their prior variances."""
-    root = np.linalg.cholesky(_kernel(basis.centres, basis.centres) + np.eye(len(basis.centres)) * TOLERANCE / 10)
+    root = np.linalg.cholesky(
+        _kernel(basis.centres, basis.centres) + np.eye(len(basis.centres)) * TOLERANCE / 10
+    )
     unmix, trend = solve_triangular(root, np.eye(len(root)), lower=True).T, basis.lowest(1, 0)
     features, linear = basis(basis.bumps, latent) @ unmix, basis(trend, latent)
     features -= linear @ (slopes := np.linalg.lstsq(linear, features)[0])

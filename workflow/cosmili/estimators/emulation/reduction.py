@@ -23,7 +23,16 @@ def reduce(basis: Basis, rows: Rows) -> tuple[Project, Array]:
     noise = means - features @ np.linalg.lstsq(features, means)[0]
     # Whitened as if each value's noise depended only on that of the one before it.
     links = (noise[:, 1:] * noise[:, :-1]).sum(0) / ((noise[:, :-1] ** 2).sum(0) + 1e-300)
-    links *= max(1 - 1 / (rows.groups * np.mean(np.square(links * noise[:, :-1].std(0) / (noise[:, 1:].std(0) + 1e-300))) + 1e-300), 0)
+    links *= max(
+        1
+        - 1
+        / (
+            rows.groups
+            * np.mean(np.square(links * noise[:, :-1].std(0) / (noise[:, 1:].std(0) + 1e-300)))
+            + 1e-300
+        ),
+        0,
+    )
 
     def innovations(values: Array) -> Array:
         return values - np.pad(links * values[:, :-1], [(0, 0), (1, 0)])

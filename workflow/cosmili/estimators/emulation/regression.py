@@ -54,7 +54,10 @@ def regress(
     directions, surplus = _directions(gram, products, terms.sum(1), priors, known)
     along, products = y @ directions.T, products @ directions.T
     variances = np.tile(priors[:, None], len(directions))
-    noise, (means, spreads, estimates, errors) = np.ones(len(directions)), np.zeros((4, *products.shape))
+    noise, (means, spreads, estimates, errors) = (
+        np.ones(len(directions)),
+        np.zeros((4, *products.shape)),
+    )
     kept = np.zeros_like(means)
     for iteration in range(ITERATIONS + 1 if len(directions) else 0):
         if iteration:

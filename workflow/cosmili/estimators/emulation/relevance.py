@@ -21,9 +21,14 @@ ITERATIONS = 60
 def prior_variances(terms: Array, estimates: Array, errors: Array) -> Array:
     """Of shape (terms, directions), as are the unshrunk estimates and their variances."""
     (count, dimensions), directions = terms.shape, estimates.shape[1]
-    degree, mixed = terms.sum(1, keepdims=True) - 1.0, (terms >= 1).sum(1, keepdims=True).clip(1) - 1.0
+    degree, mixed = (
+        terms.sum(1, keepdims=True) - 1.0,
+        (terms >= 1).sum(1, keepdims=True).clip(1) - 1.0,
+    )
     # Linear terms stand apart, as the directions are turned to gather them.
-    traits = np.hstack([np.ones_like(degree), degree, np.isclose(degree, 0), mixed, terms - terms.mean(1)[:, None]])
+    traits = np.hstack(
+        [np.ones_like(degree), degree, np.isclose(degree, 0), mixed, terms - terms.mean(1)[:, None]]
+    )
     own = np.array([30, 1, 3, 0.3, *dimensions * [1]])[:, None] * RATE_SPREAD
     shared = np.array([0, 1, 1, 1, *dimensions * [1]])[:, None] * MEAN_RATE_SPREAD
     squares, width = estimates**2, traits.shape[1]
@@ -31,7 +36,16 @@ def prior_variances(terms: Array, estimates: Array, errors: Array) -> Array:
     sizes = np.cumsum([width * directions, width])
     # Scaled by their curvatures, so that the search is quick.
     pull = (traits**2).sum(0)[:, None] / 8
-    steps = 1 / np.sqrt(1 + np.concatenate([np.repeat(own**2 * pull, directions), (shared**2 * pull * directions).ravel(), np.full(count, TERM_SPREAD**2 * directions / 8)]))
+    steps = 1 / np.sqrt(
+        1
+        + np.concatenate(
+            [
+                np.repeat(own**2 * pull, directions),
+                (shared**2 * pull * directions).ravel(),
+                np.full(count, TERM_SPREAD**2 * directions / 8),
+            ]
+        )
+    )
 
     def mixture(point: Array) -> tuple[Array, Array, Array]:
         each, common, offsets = np.split(point * steps, sizes)

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from cosmili.core.arrays import Array
-from cosmili.estimators.emulation.noise import Noise, moments
 from cosmili.estimators.emulation.basis import Basis, Series
+from cosmili.estimators.emulation.noise import Noise, moments
 from cosmili.estimators.emulation.regression import regress
 from cosmili.estimators.emulation.rows import Rows
 
@@ -32,7 +31,9 @@ def fit_scatter(basis: Basis, residuals: Rows, start: Series, noise: Noise) -> S
         excess = np.maximum(means.var(0).mean(), means.sum(1).var() / size) * rows / len(means)
         white /= np.sqrt(excess)
         together = white.sum(0, keepdims=True) / np.linalg.norm(white.sum(0))
-        fit = regress(features, terms[:, :-1], (change + steps) @ white, priors, rows, known=together)
+        fit = regress(
+            features, terms[:, :-1], (change + steps) @ white, priors, rows, known=together
+        )
         coefficients = np.linalg.solve(white.T, fit.coefficients.T).T
         change, before = features @ coefficients, change
         if (change - before).std() < SETTLED:

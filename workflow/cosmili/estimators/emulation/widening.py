@@ -35,7 +35,9 @@ def _excess(estimator: Estimator, latent: Array, x: Array) -> Array:
     assert isinstance(estimator.network, Emulator)
     identity = np.eye(latent.shape[1])
     points = latent[:, None] + DIFFERENCE * np.vstack([0 * identity[:1], identity])
-    misfits = as_array(estimator.network.misfits(as_tensor(points), as_tensor(estimator.preprocessing(x))))
+    misfits = as_array(
+        estimator.network.misfits(as_tensor(points), as_tensor(estimator.preprocessing(x)))
+    )
     slopes = (misfits[:, :1] - misfits[:, 1:]) / DIFFERENCE
     covariance = np.linalg.inv(slopes @ slopes.swapaxes(1, 2) + identity)
     gains, variances = covariance @ slopes, covariance.diagonal(0, 1, 2)

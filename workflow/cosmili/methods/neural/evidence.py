@@ -52,8 +52,7 @@ def check_groups(simulations: SimulationSet, members: list[Path]) -> list[Findin
     groups = simulations.independent
     if groups >= min(len(simulations), MIN_GROUPS_WITHOUT_EMULATOR):
         return []
-    choices = [read_history(member).get("choices", []) for member in members]
-    if all(any(each["choice"] == "emulator" for each in made) for made in choices):
+    if all(read_history(member).get("emulated") for member in members):
         return []
     reason = (
         f"The network learned from the rows of only {groups} simulations, without an emulator, so "

@@ -13,7 +13,7 @@ from cosmili.core.errors import InputError, naming
 from cosmili.core.prior import Prior
 from cosmili.core.progress import Progress
 from cosmili.core.seeds import derive_rng, derive_seed
-from cosmili.estimators.folds import cross_validate
+from cosmili.estimators.cross_validation import cross_validate
 from cosmili.estimators.groups import Groups
 from cosmili.estimators.loading import save_estimator, save_folds
 from cosmili.estimators.options import EstimatorSettings

@@ -14,18 +14,18 @@ from cosmili.core.arrays import Array
 from cosmili.core.chain import Chain
 from cosmili.core.designs import design_rows
 from cosmili.core.failures import valid_rows
-from cosmili.core.prior import Prior
+from cosmili.core.prior import Normal, Prior
 from cosmili.core.seeds import derive_rng, derive_seed, row_seeds
+from cosmili.estimators.cross_validation import cross_validate
 from cosmili.estimators.ensemble import Ensemble
-from cosmili.estimators.estimator import Estimator
-from cosmili.estimators.options import EstimatorSettings
-from cosmili.estimators.training import train
+from cosmili.estimators.groups import Groups
 from cosmili.methods.tsnpe.options import TsnpeSettings
 from cosmili.sampling.smc import sample
 
 REGION_DRAWS = 100_000
 # The acceptance falls more slowly than the posterior, or one round's error would bias the next.
 TAIL_POWER = 0.3
+FOLDS = 10  # each member leaves one out
 
 
 class Simulated(NamedTuple):
@@ -33,6 +33,16 @@ class Simulated(NamedTuple):
     x: Array
     # ln(acceptance) of this round, at the rows of all rounds up to and including it.
     log_acceptance: Array
+
+
+@dataclass(frozen=True, kw_only=True)
+class Region(Groups):
+    """Only the simulations themselves follow the proposal exactly, so an emulator draws at those."""
+
+    points: Array
+
+    def draw(self, rows: int, rng: np.random.Generator) -> Array:
+        return self.points[rng.integers(len(self.points), size=rows)]
 
 
 @dataclass(frozen=True)
@@ -119,18 +129,14 @@ class Tsnpe:
         sizes, directions = np.linalg.eigh(np.atleast_2d(np.cov(latent.T)))
         centre, axes = latent.mean(axis=0), directions * np.sqrt(sizes) @ directions.T
         white = (latent - centre) @ np.linalg.inv(axes).T
-        return Zoomed(self._train(white, x, members, rng), self.prior, centre, axes)
-
-    def _train(self, latent: Array, x: Array, members: int, rng: np.random.Generator) -> Ensemble:
-        def trained(settings: EstimatorSettings, rows: Array) -> Estimator:
-            block, seed = (latent[rows], x[rows]), int(rng.integers(2**63))
-            return train(settings, [block], seed=seed, progress=self.progress)
-
-        choices = [self.settings.estimator]
-        # Within a small region the data are nearly linear, and linear summaries cannot overfit.
-        if members > 1 and choices[0].compression == "auto" and x[0].size > 2 * latent.shape[1]:
-            choices.append(choices[0].model_copy(update={"compression": "canonical"}))
-        tried = [trained(settings, np.arange(len(x))) for settings in choices]
-        best = min(tried, key=lambda estimator: estimator.history["best_loss"])
-        others = [trained(best.settings, rng.permutation(len(x))) for _ in range(members - 1)]
-        return Ensemble([best, *others])
+        unit = Prior({name: Normal(0, 1) for name in self.prior.free_names})
+        estimator = cross_validate(
+            self.settings.estimator,
+            [(white, x)],
+            Region(len(x), unit, points=white),
+            folds=max(FOLDS, members),
+            members=members,
+            seed=int(rng.integers(2**63)),
+            progress=self.progress,
+        )
+        return Zoomed(estimator, self.prior, centre, axes)
