@@ -2,24 +2,26 @@
 
 python -m benchmarks.accuracy.unknown_designs [--designs ...] [--counts ...] [--methods ...]
 
-The truths are drawn from the whole prior, and half of them from the design. An observation is
-covered if under 1% of its exact posterior lies where the design has under a twentieth of its mean
-density, and uncovered if over 10% does. Bias and width are the worst parameter's. A wrong pass is
-one that is 0.3 sigma off or 20% too narrow. The verdicts are those of the tests of reach alone.
+The truths are drawn from the design, so many lie near its edges, and half are chosen to be covered.
+That means that under 1% of the exact posterior lies where the design has under a twentieth of its
+mean density. Uncovered means over 10%. Bias and width are medians of the worst parameter, where
+covered. A wrong pass is 0.3 sigma off or 20% too narrow.
 
-`ideal-npe` and `ideal-nle` are closed forms, and so show the learned design's own errors. The
-others are whole runs with default settings, with the verdict of every test.
+`ideal-npe` and `ideal-nle` are closed forms, and so show the learned design's own errors, with
+the verdict of the tests of reach alone. The others are whole runs with default settings.
 """
 
 import argparse
+import json
 import tempfile
 from collections import Counter
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks import workflow_runs
 from benchmarks.problems.designs import DESIGNS, HIGH, LOW, NOISE, PRIOR, Ideal, posterior_draws
-from benchmarks.workflow_runs import run_analysis, write_config
 from cosmili.core.seeds import derive_rng
 from cosmili.diagnostics.findings import SEVERITY, worst
 from cosmili.diagnostics.reach import check_network
@@ -58,7 +60,11 @@ def run_results(theta, observed, methods, rng):
             "methods": methods,
             "draws": DRAWS,
         }
-        summary = run_analysis(write_config(folder, settings), folder / "run")[0]
+        config = workflow_runs.write_config(folder, settings)
+        workflow_runs.measure(
+            [workflow_runs.COSMILI, "run", "--configfile", config, "diagnose"], folder
+        )
+        summary = json.loads((folder / "results/suite/summary.json").read_text())
 
     def read(result):
         moments = [[each["mean"], each["sd"]] for each in result["constraints"].values()]
@@ -70,11 +76,17 @@ def run_results(theta, observed, methods, rng):
 def measure(name, count, methods, observations, seed):
     known, rng = DESIGNS[name], derive_rng(seed, name, count)
     theta = known.draw(count, rng)
-    truth = np.vstack([known.draw(observations // 2, rng), PRIOR.draw(observations // 2, rng)])
-    observed = rng.normal(truth, NOISE)
-    exact = np.array([posterior_draws(x, 2 * DRAWS, rng) for x in observed])
     thin = np.mean(known.density(*PRIOR.draw(10_000, rng).T[:2])) / 20
-    outside = (known.density(exact[..., 0], exact[..., 1]) < thin).mean(axis=1)
+
+    def share_outside(draws):
+        return (known.density(draws[..., 0], draws[..., 1]) < thin).mean(axis=-1)
+
+    near = rng.normal(known.draw(10 * observations, rng), NOISE)
+    inside = (x for x in near if share_outside(posterior_draws(x, 300, rng)) < 0.005)
+    half = observations // 2
+    observed = np.vstack([*islice(inside, half), near[-half:]])
+    exact = np.array([posterior_draws(x, 2 * DRAWS, rng) for x in observed])
+    outside = share_outside(exact)
     results = ideal_results(known, theta, observed, [m for m in methods if m in IDEAL], rng)
     if learned := [m for m in methods if m not in IDEAL]:
         results |= run_results(theta, observed, learned, rng)

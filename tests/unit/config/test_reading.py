@@ -183,3 +183,12 @@ def test_each_path_is_relative_to_the_config_file_that_names_it(tmp_path):
     analysis = parse_analysis(settings, tmp_path / "base")
     assert analysis.observations["data"].read(None, None).tolist() == [2, 2]
     assert analysis.simulator.function.file.path == tmp_path / "base/sim.py"
+
+
+def test_a_suite_may_fill_a_part_of_the_prior_but_must_meet_it(tmp_path):
+    np.save(tmp_path / "rows.npy", np.random.default_rng(0).uniform(0.2, 0.6, (300, 2)))
+    design = "{parameters: {a: {uniform: [0.2, 0.6]}}}"
+    suite = f"simulations: {{theta: rows.npy, x: rows.npy, design: {design}}}"
+    graph(suite, tmp_path)
+    with pytest.raises(InputError, match=r"prior of b lies outside .* reach from 0\.2"):
+        graph(suite + "\nnew_prior: {parameters: {b: {fixed: 1}}}", tmp_path)

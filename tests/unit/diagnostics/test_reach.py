@@ -1,3 +1,4 @@
+import json
 from functools import cache
 from types import SimpleNamespace
 
@@ -8,15 +9,25 @@ from benchmarks.problems.designs import DESIGNS, NOISE, PRIOR, Ideal, KnownDesig
 from cosmili.core.chain import Chain
 from cosmili.core.errors import InputError
 from cosmili.core.prior import Normal, Prior, Uniform
-from cosmili.diagnostics.reach import check_design, check_network, with_outcomes
+from cosmili.diagnostics.findings import worst
+from cosmili.diagnostics.reach import (
+    MARGIN,
+    check_design,
+    check_network,
+    check_reach,
+    with_outcomes,
+)
 from cosmili.diagnostics.standing import Standing
 from cosmili.diagnostics.verdicts import Result, assess
+from cosmili.estimators import loading
 from cosmili.estimators.design.axes import Axis
 from cosmili.estimators.design.factors import Factor
 from cosmili.estimators.design.learned import Design, learn_design
 from cosmili.estimators.design.shapes import Blend, Even
 from cosmili.estimators.posterior import NeuralPosterior
+from cosmili.results import Results
 from cosmili.sampling.smc import QUICK
+from cosmili.storage.shards import new_shard
 
 FLAT = KnownDesign(lambda a, b: np.ones_like(a), (0.6, 0.6), None)
 
@@ -89,6 +100,39 @@ def test_a_stated_design_must_cover_the_posterior_too():
     posterior = NeuralPosterior(Ideal(FLAT, True), PRIOR, wider)
     assert judged(posterior, (0.95, 0.6))[1]["verdict"] == "pass"
     assert "a above 1.1" in judged(posterior, (1.08, 0.6))[1]["reasons"][0]
+
+
+def test_an_npe_keeps_a_margin_only_where_the_data_constrain_it():
+    rng, design = np.random.default_rng(0), design_of("box")
+    near = np.column_stack([rng.normal(0.765, 0.015, 4000), rng.normal(0.7, 0.03, (4000, 2))])
+    sliver = learn_design(PRIOR.to_latent(rng.uniform([0.3, 0.1, 0.108], 1.1, (5000, 3))), PRIOR)
+    free = np.column_stack([near[:, :2], rng.uniform(0.108, 1.1, 4000)])
+
+    def verdict(theta, design, margin):
+        chain = Chain(theta, np.ones(4000), np.zeros(4000))
+        findings = check_reach(chain, PRIOR, PRIOR, design, 600, margin).findings
+        return worst(finding.verdict for finding in findings)
+
+    assert verdict(near, design, 1) != "fail"
+    assert verdict(near, design, MARGIN) == "fail"
+    assert sliver.box[0, 2] > 0.107
+    assert verdict(free, sliver, MARGIN) == "pass"
+
+
+def test_loaded_results_refuse_a_posterior_that_the_suite_does_not_cover(tmp_path, monkeypatch):
+    theta = DESIGNS["box"].draw(300, np.random.default_rng(0))
+    with new_shard(tmp_path / "imported.zarr", theta, theta[:, 0], {"outside_prior": 0}) as shard:
+        shard.append(theta)
+    prior = {"parameters": {name: {"uniform": [0.1, 1.1]} for name in "abc"}}
+    manifest = {"format": 1, "prior": prior, "training_prior": prior, "estimators": {"npe": []}}
+    (tmp_path / "manifest.json").write_text(
+        json.dumps(manifest | {"simulations": ["imported.zarr"]})
+    )
+    monkeypatch.setattr(loading, "load_estimator", lambda _: Ideal(DESIGNS["box"], True))
+    results = Results(tmp_path)
+    assert results.sample([0.5, 0.8, 0.6], draws=500)[:, 0].mean() == pytest.approx(0.5, abs=0.01)
+    with pytest.raises(InputError, match=r"a above 0\.[78]"):
+        results.sample([0.8, 0.8, 0.6], draws=500)
 
 
 def test_a_value_fixed_beyond_the_suite_is_refused_by_name():

@@ -22,6 +22,8 @@ DRAWS = 5000
 # A chain ends where the simulations do, so its draws take a step of this many of its widths, which
 # would leave an uncut Gaussian as it is. A cut at 2.2 and at 1.7 sigma sends these shares outside.
 STEP, OUTSIDE = 0.6, Limits(warn=0.01, fail=0.025)
+# A learned posterior rounds off that cut and draws back from it, so its steps reach further.
+MARGIN = 1.3
 # The far tail holds this share of a network's own posterior, and at most these of a reweighted one.
 FAR_TAIL, IN_FAR_TAIL = 0.002, Limits(warn=0.1, fail=0.3)
 # The error of a posterior's mean, in its widths, from not knowing the design exactly.
@@ -38,7 +40,8 @@ def check_network(
     training, prior, design = posterior.training_prior, posterior.prior, posterior.design
     if prior is training and design is None:
         return {}
-    outcomes = {"reach": check_reach(chain, prior, training, design, simulations)}
+    margin = MARGIN if posterior.ensemble.learns_posterior else 1
+    outcomes = {"reach": check_reach(chain, prior, training, design, simulations, margin)}
     if posterior.ensemble.learns_posterior:
         outcomes["tail"] = check_tail(posterior, chain, x)
         outcomes |= {"design": check_design(chain, prior, design)} if design else {}
@@ -51,10 +54,15 @@ def with_outcomes(chain: Chain, outcomes: dict[str, Outcome]) -> Chain:
 
 
 def check_reach(
-    chain: Chain, prior: Prior, training: Prior, design: Design | None, simulations: int | None
+    chain: Chain,
+    prior: Prior,
+    training: Prior,
+    design: Design | None,
+    simulations: int | None,
+    margin: float = 1,
 ) -> Outcome:
     """The simulations follow `design`, or else `training`."""
-    theta = _stepped(chain, prior)
+    theta = _stepped(chain, prior, margin)
     free, box = theta[:, training.free_columns], _box(prior, training, design, simulations)
     shares, findings = {}, []
     for name, values, (low, high) in zip(training.free_names, free.T, box.T, strict=True):
@@ -137,13 +145,16 @@ def _gaps(theta: Array, design: Design) -> Iterator[tuple[list[str], Array, floa
             yield names, free[gap][:, factor.columns], float(gap.sum() / DRAWS)
 
 
-def _stepped(chain: Chain, prior: Prior) -> Array:
-    """In the latent space, so that no step leaves the prior."""
+def _stepped(chain: Chain, prior: Prior, margin: float) -> Array:
+    """In the latent space, so that no step leaves the prior. `margin` widens the likelihood's part
+    of the posterior, and so leaves what the data do not constrain."""
     rng = np.random.default_rng(0)
     latent = prior.to_latent(_equally_weighted(chain, rng))
-    mean, covariance = latent.mean(axis=0), np.atleast_2d(np.cov(latent.T))
-    noise = rng.multivariate_normal(np.zeros(len(mean)), covariance, DRAWS, check_valid="ignore")
-    return prior.from_latent(mean + np.sqrt(1 - STEP**2) * (latent - mean) + STEP * noise)
+    mean, (variances, axes) = latent.mean(axis=0), np.linalg.eigh(np.atleast_2d(np.cov(latent.T)))
+    noise = rng.normal(size=latent.shape) * np.sqrt(np.abs(variances))
+    along = np.sqrt(1 - STEP**2) * (latent - mean) @ axes + STEP * noise
+    widening = margin / np.sqrt(1 + (margin**2 - 1) * np.minimum(variances, 1))
+    return prior.from_latent(mean + widening * along @ axes.T)
 
 
 def _equally_weighted(chain: Chain, rng: np.random.Generator) -> Array:
