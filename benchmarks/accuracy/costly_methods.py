@@ -19,6 +19,7 @@ from cosmili.core.designs import design_rows
 from cosmili.core.prior import Normal, Prior, Uniform
 from cosmili.methods.abc.options import AbcSettings
 from cosmili.methods.abc.rejection import accept, fit_summaries
+from cosmili.diagnostics.options import DiagnosticsSettings
 from cosmili.methods.bolfi.options import BolfiSettings
 from cosmili.methods.bolfi.rounds import Bolfi
 from cosmili.methods.tsnpe.options import TsnpeSettings
@@ -54,7 +55,8 @@ def run_tsnpe(tsnpe, simulate):
     for _ in range(tsnpe.settings.rounds):
         theta, seeds, log_acceptance = tsnpe.propose(rounds)
         rounds.append(Simulated(theta, simulate(theta, seeds), log_acceptance))
-    return tsnpe.posterior(rounds, 10_000, 125, 50)[0]
+    held_out = DiagnosticsSettings().held_out_of(tsnpe.settings.simulations)
+    return tsnpe.posterior(rounds, 10_000, held_out, 50)[0]
 
 
 def compare(title, found, expected):
@@ -221,7 +223,7 @@ def tsnpe():
 
     prior = Prior({"Omega_c": Uniform(0, 1), "sigma8": Uniform(0, 1.5)})
     simulator = LensingOptions(name="lensing").build(prior.names)
-    for seed in SEEDS[:3]:
+    for seed in map(int, sys.argv[2:] or range(10)):
         observed = simulator.simulate(np.array([[0.2589, 0.8159]]), np.array([seed]))[0]
         chain = run_tsnpe(Tsnpe(prior, TsnpeSettings(), observed, seed), simulator.simulate)
         compare(

@@ -12,7 +12,11 @@ import numpy as np
 from benchmarks.problems.lensing import Problem, kids1000, tutorial
 from cosmili.core.arrays import Array
 from cosmili.core.prior import Prior
-from cosmili.estimators.estimator import Estimator, LogLikelihood
+from cosmili.diagnostics.options import DiagnosticsSettings
+from cosmili.estimators.cross_validation import cross_validate
+from cosmili.estimators.ensemble import Ensemble
+from cosmili.estimators.estimator import LogLikelihood
+from cosmili.estimators.groups import Groups
 from cosmili.estimators.kinds import KINDS
 from cosmili.estimators.options import SETTINGS
 from cosmili.estimators.training import train
@@ -22,6 +26,16 @@ PROBLEMS = {"tutorial": (tutorial, 50_000), "kids1000": (kids1000, 100_000)}
 DRAWS = 5000
 
 
+def learn(method, prior, theta, x, *, simulations=None, seed=1, settings=None, pretraining=None):
+    """As a run does with these rows, of which row i comes from simulation i mod `simulations`."""
+    groups, settings = Groups(simulations or len(x), prior), SETTINGS[method](**settings or {})
+    source = [(prior.to_latent(theta), x)]
+    if (folds := DiagnosticsSettings().folds_of(groups.count, pretraining=bool(pretraining))) > 1:
+        cheap = pretraining and [(prior.to_latent(pretraining[0]), pretraining[1])]
+        return cross_validate(settings, source, groups, folds=folds, seed=seed, pretraining=cheap)
+    return Ensemble([train(settings, source, seed=seed, groups=groups if simulations else None)])
+
+
 def sampled(likelihood: LogLikelihood, prior: Prior, observations: int, count: int) -> Array:
     chains = sample(likelihood, prior, np.random.default_rng(0).spawn(observations), draws=count)
     if failures := sum(not chain.diagnostics["converged"] for chain in chains):
@@ -29,7 +43,7 @@ def sampled(likelihood: LogLikelihood, prior: Prior, observations: int, count: i
     return np.stack([chain.theta for chain in chains])
 
 
-def posterior_draws(estimator: Estimator, prior: Prior, observations: Array, count: int) -> Array:
+def posterior_draws(estimator: Ensemble, prior: Prior, observations: Array, count: int) -> Array:
     """theta, of shape (observations, count, parameters)."""
     if estimator.learns_posterior:
         return prior.from_latent(estimator.sample(observations, count, np.random.default_rng(0)))
@@ -56,8 +70,8 @@ def main(name: str, methods: list[str]) -> None:
     theta, x = problem.simulations(count, np.random.default_rng(1))
     exact = sampled(problem.log_likelihood, prior, len(observations), DRAWS)
     for method in methods or KINDS:
-        estimator = train(SETTINGS[method](), [(prior.to_latent(theta), x)], seed=1)
-        history = estimator.history
+        estimator = learn(method, prior, theta, x)
+        history = estimator.members[0].history
         print(f"{method}: {history['architecture']}, {history['seconds']:.0f} CPU s of training")
         compare(problem, posterior_draws(estimator, prior, observations, DRAWS), exact)
 

@@ -104,9 +104,7 @@ PROBLEMS = {
         0.25 * np.eye(60),
         rows=5,
     ),
-    "peaks": Grouped(
-        Prior(COSMOLOGY), _peaks, 16 * banded(15, 0.8), 4 * banded(15, -0.3), rows=8
-    ),
+    "peaks": Grouped(Prior(COSMOLOGY), _peaks, 16 * banded(15, 0.8), 4 * banded(15, -0.3), rows=8),
     # These two have shaped no default.
     "clusters": Grouped(
         Prior(COSMOLOGY | {"slope": Uniform(0.5, 1.5)}),
