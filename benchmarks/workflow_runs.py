@@ -54,9 +54,9 @@ def job_records(folder: Path) -> list[dict]:
     return [json.loads(path.read_text()) for path in folder.glob("results/*/logs/**/*.usage")]
 
 
-def run_analysis(config: Path, folder: Path) -> tuple[dict, float, float]:
+def run_analysis(config: Path, folder: Path, *targets: str) -> tuple[dict, float, float]:
     """From nothing, the compilation cache included. Returns the summary, CPU and wall seconds."""
     folder.mkdir(parents=True)
-    cost = measure([COSMILI, "run", "--configfile", config.resolve()], folder)
+    cost = measure([COSMILI, "run", *targets, "--configfile", config.resolve()], folder)
     name = yaml.safe_load(config.read_text())["name"]
     return json.loads((folder / "results" / name / "summary.json").read_text()), *cost[:2]

@@ -17,9 +17,9 @@ from sklearn.mixture import GaussianMixture
 from cosmili.core.chain import moments
 from cosmili.core.designs import design_rows
 from cosmili.core.prior import Normal, Prior, Uniform
+from cosmili.diagnostics.options import DiagnosticsSettings
 from cosmili.methods.abc.options import AbcSettings
 from cosmili.methods.abc.rejection import accept, fit_summaries
-from cosmili.diagnostics.options import DiagnosticsSettings
 from cosmili.methods.bolfi.options import BolfiSettings
 from cosmili.methods.bolfi.rounds import Bolfi
 from cosmili.methods.tsnpe.options import TsnpeSettings

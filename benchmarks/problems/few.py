@@ -1,5 +1,7 @@
 """Suites of single rows like the public ones, with exact likelihoods, and cheap models of them."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from benchmarks.problems.grouped import COSMOLOGY, Grouped, banded
@@ -43,6 +45,41 @@ def _bands(theta, alignments=1.0):
     shear = (sigma8 / 0.8) ** (2 + ell) * (matter / 0.3) ** (1.3 + 0.5 * np.sin(4 * ell))
     shear = shear * np.exp(0.3 * (w + 1) * np.cos(7 * ell) - ell)
     return (1 + m) ** 2 * (shear - alignments * 0.1 * ia * np.sqrt(shear) * np.cos(2 * ell) ** 2)
+
+
+def _forest(theta, resolution=0.0, tilt=0.0):
+    """Flux power at three redshifts, with a thermal cutoff, as a logarithm."""
+    k, growth = np.tile(np.geomspace(0.1, 3, 20), 3), np.repeat([0.8, 1, 1.25], 20)
+    amplitude, slope, heat, gamma, depth = theta.T[..., None]
+    tau = depth * growth**3.2
+    bias = tau * np.exp(-tau) * (2 - 0.7 * (gamma - 1)) / (1 + 0.8 * amplitude * tau / growth)
+    cutoff = k**2 * (0.08 * heat * (1 + tau) ** (1 - gamma) + resolution)
+    boost = 1 + amplitude / growth**2 * k**1.2 / (1 + 0.5 * k * np.sqrt(heat))
+    return np.log(amplitude * bias**2 * boost) + (slope + 1.6 + tilt) * np.log(k) - cutoff
+
+
+def _peak_counts(theta, smoothing=1.0):
+    """Peaks by height in three source bins."""
+    height, depth = np.tile(np.linspace(-1, 4, 15), 3), np.repeat([0.6, 1, 1.4], 15)
+    matter, sigma8, w, h, ia, baryons = theta.T[..., None]
+    signal = depth * sigma8 / 0.8 * (matter / 0.3) ** (0.5 + 0.1 * depth) * (-w) ** (0.15 * depth)
+    signal = smoothing * signal * (h / 0.7) ** 0.2 * (1 - 0.08 * ia / depth**2)
+    width = np.sqrt(1 + 0.5 * signal**2)
+    tail = 0.1 * signal * np.logaddexp(0, height) ** 2 * (1 - 0.1 * baryons * np.tanh(height))
+    return 4000 / width * np.exp(-((height - 1) ** 2) / (2 * width**2) + tail / width)
+
+
+def _multipoles(theta, damping=1.0, shot=0.0):
+    """The monopole and quadrupole of galaxies, dilated along and across the line of sight."""
+    along, across, bias, rate, dispersion = theta.T[..., None, None]
+    (mu, weights), k = np.polynomial.legendre.leggauss(4), np.linspace(0.02, 0.25, 25)[:, None]
+    true_k = k * np.sqrt((mu / along) ** 2 + (1 - mu**2) / across**2)
+    wiggles = 1 + 0.08 * np.sin(105 * true_k) * np.exp(-((6 * damping * true_k) ** 2))
+    power = wiggles / (1 + (true_k / 0.05) ** 1.5) * (bias + rate * mu**2) ** 2
+    power = power / (1 + (damping * dispersion * k * mu) ** 2) + shot
+    return np.hstack([power @ weights / 2, power @ (weights * (3 * mu**2 - 1)) * 1.25]) * np.tile(
+        1 + (k.T / 0.05) ** 1.5, 2
+    )
 
 
 def _log_uniform(low, high):
@@ -89,3 +126,64 @@ TUNED = {
         size=lambda theta: 0.3 + np.abs(_bands(theta)),
     ),
 }
+# These were written afterwards, and shaped none.
+UNSEEN = {
+    "forest": _single(
+        {
+            "amplitude": Uniform(0.2, 0.6),
+            "slope": Uniform(-2.5, -2.1),
+            "heat": _log_uniform(0.5, 2.5),
+            "gamma": Uniform(1.0, 1.8),
+            "depth": Normal(0.4, 0.05),
+        },
+        _forest,
+        0.015**2
+        * (np.kron(np.eye(3), banded(20, 0.5)) + 0.5 * np.kron(np.eye(3), np.ones((20, 20)))),
+        logarithmic=True,
+    ),
+    "peaks": _single(
+        COSMOLOGY
+        | {
+            "w": Uniform(-1.5, -0.6),
+            "h": Uniform(0.6, 0.8),
+            "A_IA": Uniform(-2, 2),
+            "baryons": Uniform(0, 2),
+        },
+        _peak_counts,
+        0.3**2 * np.kron(banded(3, 0.4), banded(15, -0.2)),
+        size=lambda theta: np.sqrt(_peak_counts(theta)),
+    ),
+    "multipoles": _single(
+        {
+            "along": Uniform(0.85, 1.15),
+            "across": Uniform(0.85, 1.15),
+            "bias": Uniform(1.2, 2.5),
+            "rate": Uniform(0.4, 1.0),
+            "dispersion": Uniform(2, 7),
+        },
+        _multipoles,
+        np.kron([[1, 0.8], [0.8, 6]], np.diag(np.linspace(0.02, 0.25, 25) ** -2)) * 0.003**2,
+        size=lambda theta: (theta[:, 2:3] / 1.8) ** 2,
+    ),
+}
+PROBLEMS = TUNED | UNSEEN
+_CHEAP_MEANS = {
+    "power": lambda theta: _power(theta, nonlinear=0.7),
+    "galaxies": lambda theta: _galaxies(theta, feedback=0.7) + 0.1,
+    "ridges": lambda theta: _ridges(theta, size=0.3),
+    "bands": lambda theta: 1.2 * _bands(theta, alignments=0.5),
+    "forest": lambda theta: _forest(theta, resolution=0.02, tilt=0.05),
+    "peaks": lambda theta: _peak_counts(theta, smoothing=0.85),
+    "multipoles": lambda theta: _multipoles(theta, damping=0.8, shot=0.03),
+}
+
+
+def cheap_model(name, *, useless=False):
+    """With some of the physics wrong or, if `useless`, with the parameters in another order."""
+    problem = PROBLEMS[name]
+    if not useless:
+        return replace(problem, mean=_CHEAP_MEANS[name])
+    prior = problem.prior
+    return replace(
+        problem, mean=lambda t: problem.mean(prior.from_latent(-np.roll(prior.to_latent(t), 1, 1)))
+    )

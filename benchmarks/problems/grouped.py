@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -30,10 +31,22 @@ class Grouped:
         x = self.mean(theta) + self.size(theta) * noise
         return theta, np.exp(x) if self.logarithmic else x
 
+    def likelihood(self, x):
+        """In the form that the sampler takes."""
+
+        def batched(latent, rows):
+            pairs = zip(self.prior.from_latent(latent), x[rows], strict=True)
+            return np.array([self.log_likelihood(*pair) for pair in pairs])
+
+        return batched
+
+    @cached_property
+    def _whitening(self):
+        return np.linalg.inv(np.linalg.cholesky(self.cosmic + self.noise))
+
     def log_likelihood(self, theta, x):
         size, data = self.size(theta), np.log(x) if self.logarithmic else x
-        whitening = np.linalg.inv(np.linalg.cholesky(self.cosmic + self.noise))
-        white = (data - self.mean(theta)) / size @ whitening.T
+        white = (data - self.mean(theta)) / size @ self._whitening.T
         return -(white**2).sum(axis=1) / 2 - np.log(size * np.ones(len(data))).sum(axis=1)
 
 

@@ -2,6 +2,7 @@ import json
 import sys
 
 import jsonschema
+import numpy as np
 import pytest
 import yaml
 

@@ -10,7 +10,7 @@ from cosmili.estimators.steps import field_shape
 
 FALSE_ALARM = 1e-3
 # With fewer rows, real dependence would go unseen; with more values, the tests cost too much.
-MIN_ROWS, MAX_ROWS, MAX_VALUES = 1000, 10_000, 2000
+MIN_ROWS, MAX_ROWS, MAX_VALUES = 500, 10_000, 2000
 MAX_TEXTURE_GAIN = 0.05  # of the information in a field's mean
 
 

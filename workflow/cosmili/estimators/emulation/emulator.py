@@ -10,6 +10,7 @@ from torch import Tensor
 from cosmili.estimators.emulation.basis import Series, bumps, powers, products
 from cosmili.estimators.emulation.model import Model
 from cosmili.estimators.emulation.noise import whitener
+from cosmili.estimators.emulation.regression import principal_axes
 from cosmili.estimators.layers import default_device
 from cosmili.estimators.learned import LearnedLikelihood
 
@@ -52,7 +53,7 @@ class Emulator(LearnedLikelihood):
             Series(terms[terms[:, -1] == 0], coefficients[terms[:, -1] == 0]),
             terms[:, -1],
         )
-        _, sizes, axes = np.linalg.svd(heights := coefficients[bump > 0], full_matrices=False)
+        sizes, axes = principal_axes(heights := coefficients[bump > 0])
         axes = axes[sizes > 1e-12 * sizes.max(initial=0)]
         parts = [
             model.error @ (triangle[: len(model.error_axes)] ** 2).T,

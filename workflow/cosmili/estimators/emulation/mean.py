@@ -44,6 +44,7 @@ class Mean:
         self.terms = self._own(basis.lowest(3, FIRST_TERMS))
         self.series = Series.constant(basis, np.zeros(rows.y.shape[1]))
         self._priors: Array | None = None
+        self._refitted = False
         self._process: _Shapes | None = None
         few = basis(self._own(basis.lowest(3, min(FIRST_TERMS, self._count // 4))), rows.latent)
         features, y = (self._stratum(each - each.mean(0)) for each in (few, rows.y))
@@ -55,7 +56,8 @@ class Mean:
         labels = rows.group if self._within else np.arange(rows.groups)
         weights = weights if self._within else rows.means(weights[:, None])[:, 0]
         even = weights[:, None] * self.residuals
-        covariance = Noise.rough(even, labels, alike)(moments(even))
+        noise = Noise.rough(even, labels, alike) if self._refitted else Noise.plain()
+        covariance = noise(moments(even))
         white = whitener(covariance)
         self._y, self._unwhite = self._stratum(y) @ white, white.T @ covariance
         if self._priors is not None and not self._process:
@@ -79,7 +81,7 @@ class Mean:
         self.fit = fit = regress(self._features, exponents, self._y, priors, self._count, **given)
         own, borrowed = np.split(fit.coefficients @ self._unwhite, [len(self.terms)])
         self._priors = fit.priors[: None if self._process else len(own)]
-        self.residuals = fit.residuals @ self._unwhite
+        self.residuals, self._refitted = fit.residuals @ self._unwhite, True
         self.series = Series.constant(basis, fit.constant @ self._unwhite)
         self.series += Series(self.terms, own) + series @ borrowed
 

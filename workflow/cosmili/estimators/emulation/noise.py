@@ -45,6 +45,11 @@ class Noise:
         return cls._best(forms, list(_splits(residuals, labels)))
 
     @classmethod
+    def plain(cls) -> Self:
+        """For residuals that are not independent enough for any to confirm the others."""
+        return cls(partial(_banded, 1), None)
+
+    @classmethod
     def _best(cls, forms: Sequence[Form], splits: list[tuple[Array, Array]]) -> Self:
         tried = [(*_corrected(form, splits), form) for form in dict.fromkeys(forms)]
         _, variances, form = min(tried, key=lambda each: each[0])

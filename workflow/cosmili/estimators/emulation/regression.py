@@ -7,13 +7,13 @@ more than chance would have it, and each coefficient is shrunk as `relevance.py`
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg import cho_factor, cho_solve, svd
 from scipy.linalg.lapack import dpotri
 
 from cosmili.core.arrays import Array
 from cosmili.estimators.emulation.relevance import prior_variances
 
-MAX_DIRECTIONS, ITERATIONS = 32, 2
+MAX_DIRECTIONS, ITERATIONS = 32, 3
 # A coefficient is left out if its prior variance is below this share of its error's.
 NEGLIGIBLE = 0.03
 # The largest singular value of pure noise seldom exceeds its usual one by more than this.
@@ -53,7 +53,8 @@ def regress(
     gram, products = features.T @ features, features.T @ y
     directions, surplus = _directions(gram, products, terms.sum(1), priors, known)
     along, products = y @ directions.T, products @ directions.T
-    variances = np.tile(priors[:, None], len(directions))
+    strengths = (along**2).sum(0) / rows
+    variances = np.outer(priors, strengths / strengths.max(initial=0))
     noise, (means, spreads, estimates, errors) = (
         np.ones(len(directions)),
         np.zeros((4, *products.shape)),
@@ -87,6 +88,11 @@ def regress(
     )
 
 
+def principal_axes(rows: Array) -> tuple[Array, Array]:
+    """Singular values and right vectors. NumPy's driver can fail on a matrix of low rank."""
+    return svd(rows, full_matrices=False, lapack_driver="gesvd")[1:]
+
+
 def _directions(
     gram: Array, products: Array, degrees: Array, priors: Array, known: Array | None
 ) -> tuple[Array, Array]:
@@ -102,7 +108,7 @@ def _directions(
         sizes, axes = np.linalg.eigh(gram[np.ix_(chosen, chosen)] * np.outer(root, root))
         sizes = sizes.clip(0)
         fit = (axes * np.sqrt(sizes) / (1 + sizes)).T @ (root[:, None] * products[chosen])
-        _, lengths, new = np.linalg.svd(fit - fit @ found.T @ found, full_matrices=False)
+        lengths, new = principal_axes(fit - fit @ found.T @ found)
         terms = np.sqrt(((sizes / (1 + sizes)) ** 2).sum())
         chance = np.sqrt(size - len(found)) + terms + CHANCE_MARGIN
         found = np.vstack([found, new[lengths > chance]])[:MAX_DIRECTIONS]
@@ -110,7 +116,7 @@ def _directions(
     found = _turned(found, fits[-1])
     surplus = np.full(len(found), float(size - len(found)))
     if known is not None:
-        _, lengths, new = np.linalg.svd(known - known @ found.T @ found, full_matrices=False)
+        lengths, new = principal_axes(known - known @ found.T @ found)
         found = np.vstack([found, _turned(new[lengths > 0.05], fits[0])])
     return found, np.append(surplus, np.zeros(len(found) - len(surplus)))
 

@@ -11,7 +11,7 @@ from scipy.optimize import minimize
 from cosmili.core.arrays import Array
 
 # Standard deviations of the logarithm: of a term's own offset, and of the rates about their means.
-TERM_SPREAD, RATE_SPREAD, MEAN_RATE_SPREAD = 1.5, 1.0, 2.0
+TERM_SPREAD, RATE_SPREAD, MEAN_RATE_SPREAD = 1.0, 0.7, 2.0
 USUAL_RATE = -2.5
 # A coefficient has one of these multiples of its expected variance, so that a surprise is not lost.
 MULTIPLES, CHANCES = np.array([0.05, 1.0, 30.0]), np.array([0.3, 0.67, 0.03])
