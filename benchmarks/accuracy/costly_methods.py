@@ -53,8 +53,8 @@ def run_tsnpe(tsnpe, simulate):
 
     rounds = []
     for _ in range(tsnpe.settings.rounds):
-        theta, seeds, log_acceptance = tsnpe.propose(rounds)
-        rounds.append(Simulated(theta, simulate(theta, seeds), log_acceptance))
+        theta, seeds, *others = tsnpe.propose(rounds)
+        rounds.append(Simulated(theta, simulate(theta, seeds), *others))
     held_out = DiagnosticsSettings().held_out_of(tsnpe.settings.simulations)
     return tsnpe.posterior(rounds, 10_000, held_out, 50)[0]
 

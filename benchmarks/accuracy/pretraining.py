@@ -50,15 +50,10 @@ def measure(name, counts, methods, cases, seed):
             for case in cases:
                 started, (rows, cheap) = time.process_time(), sets[case]
                 estimator = learn(method, prior, *rows, seed=seed, pretraining=cheap)
-                seconds, learner = (
-                    time.process_time() - started,
-                    estimator.members[0].history["choices"][0],
-                )
-                shortfall = exact - score(estimator)
-                print(
-                    f"{name} {count} {method} {case}: {shortfall:.2f} by the {learner['choice']}, {seconds:.0f} s",
-                    flush=True,
-                )
+                seconds = time.process_time() - started
+                learner = estimator.members[0].history["choices"][0]["choice"]
+                figures = f"{exact - score(estimator):.2f} by the {learner}, {seconds:.0f} s"
+                print(f"{name} {count} {method} {case}: {figures}", flush=True)
 
 
 if __name__ == "__main__":

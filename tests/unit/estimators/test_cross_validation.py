@@ -1,5 +1,6 @@
 """Few simulations, learned fold by fold, against closed forms."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -8,10 +9,13 @@ from scipy.stats import multivariate_normal
 
 from cosmili.core.prior import Normal, Prior
 from cosmili.estimators import contest, distillation
+from cosmili.estimators.batch_loader import TrainingSet
 from cosmili.estimators.cross_validation import cross_validate
+from cosmili.estimators.fine_tuning import fine_tune
 from cosmili.estimators.folds import Folds
 from cosmili.estimators.groups import Groups
 from cosmili.estimators.loading import load_estimator, save_folds
+from cosmili.estimators.loop import Trainer
 from cosmili.estimators.options import SETTINGS
 from cosmili.estimators.scores import held_out_scores
 
@@ -144,11 +148,11 @@ def test_a_wrong_cheap_model_helps_and_a_useless_one_does_no_harm():
 
 
 @pytest.mark.parametrize("method", ["npe", "nle"])
-def test_a_pretrained_network_is_corrected_by_the_costly_rows(moments, method):
+def test_a_pretrained_network_is_corrected_by_the_costly_rows(quickly, moments, method):
     """The cheap data are shifted by five standard deviations of the posterior."""
-    latent, x = boxes(3000, seed=3)
-    cheap = latent, x + 5 * EXACT[0, 0] ** 0.5 * SLOPES[0]
-    given = {"compression": "none", "architecture": "gaussian", "guide": False, "max_epochs": 30}
-    fitted = learned(method, boxes(100), cheap=cheap, **given)
-    assert learner(fitted) == "pretrained network"
-    assert moments(fitted, np.zeros((1, 24)), 2)[0][0] == pytest.approx(0, abs=EXACT[0, 0] ** 0.5)
+    (latent, x), sd, zero = boxes(3000, seed=3), EXACT[0, 0] ** 0.5, np.zeros((1, 24))
+    cheap = quickly(method, (latent, x + 5 * sd * SLOPES[0]), architecture="gaussian", guide=False)
+    cheap = replace(cheap, settings=cheap.settings.model_copy(update={"max_epochs": 60}))
+    tuned = fine_tune(cheap, Trainer(0, None, None), TrainingSet([boxes(100)], 0.1))
+    assert moments(cheap, zero, 2)[0][0] == pytest.approx(-5 * sd, rel=0.15)
+    assert moments(tuned, zero, 2)[0][0] == pytest.approx(0, abs=0.7 * sd)

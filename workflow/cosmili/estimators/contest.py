@@ -40,45 +40,36 @@ class Contest:
 
     def winner(self, most_folds: int) -> tuple[str, str]:
         """And the reason. Folds are added only while the outcome is open."""
-        left, behind = list(self.learners), {}
-        for folds in range(1, most_folds + 1 if left[1:] else 1):
-            scores = {}
-            for name in left:
-                # Noise that is too degenerate for an emulator.
-                with suppress(np.linalg.LinAlgError):
-                    scores[name] = self.scores(name, folds)
-            middle = np.median(list(scores.values()), axis=0)
-            scores = {
-                name: (each - middle).clip(-MAX_LEAD, MAX_LEAD) for name, each in scores.items()
-            }
-            best, rows = (
-                max(
-                    scores,
-                    key=lambda name: (
-                        scores[name].sum() / max(len(middle), 1) - MARGIN / 2 * left.index(name)
-                    ),
-                ),
-                len(middle),
-            )
-            behind |= {name: _mean(scores[best] - each) for name, each in scores.items()}
-            left = [
-                n
-                for n in scores
-                if n == best or behind[n][0] - SIGNIFICANCE * behind[n][1] < -MARGIN
-            ]
-            if not left[1:] or rows >= ROWS_TO_CHOOSE:
-                break
-        if not behind:
+        left = list(self.learners)
+        if not left[1:]:
             return left[0], "It was the only candidate."
-        leads = (
-            f"the {n} by {lead:.2f} ± {error:.2f}"
-            for n, (lead, error) in behind.items()
-            if n != best
-        )
+        behind: dict[str, tuple[float, float]] = {}
+        for folds in range(1, most_folds + 1):
+            scores = self._relative_scores(left, folds)
+            merits = [_mean(each)[0] - MARGIN / 2 * i for i, each in enumerate(scores.values())]
+            best = list(scores)[int(np.argmax(merits))]
+            behind |= {name: _mean(scores[best] - each) for name, each in scores.items()}
+            rivals = [n for n in scores if SIGNIFICANCE * behind[n][1] - behind[n][0] > MARGIN]
+            left = [name for name in scores if name == best or name in rivals]
+            if not left[1:] or len(scores[best]) >= ROWS_TO_CHOOSE:
+                break
+        del behind[best]
+        leads = [
+            f"the {name} by {lead:.2f} ± {error:.2f}" for name, (lead, error) in behind.items()
+        ]
         return best, (
-            f"In the log density of the true parameters of held-out simulations, it led {', '.join(leads)}. "
-            "A near tie goes to the simpler."
+            "In the log density of the true parameters of held-out simulations, it led "
+            f"{', '.join(leads) or 'alone'}. A near tie goes to the simpler."
         )
+
+    def _relative_scores(self, names: list[str], folds: int) -> dict[str, Array]:
+        """To the median learner's, and bounded, so that one row cannot decide."""
+        scores = {}
+        for name in names:
+            with suppress(np.linalg.LinAlgError):  # noise that is too degenerate for an emulator
+                scores[name] = self.scores(name, folds)
+        middle = np.median(list(scores.values()), axis=0)
+        return {name: (each - middle).clip(-MAX_LEAD, MAX_LEAD) for name, each in scores.items()}
 
     def scores(self, name: str, folds: int, share: float = 1.0) -> Array:
         """On so many of the folds."""
@@ -86,8 +77,9 @@ class Contest:
             if (name, fold, share) not in self._scores:
                 latent, x = (each[:ROWS_OF_A_FOLD] for each in self.folds.tested(fold))
                 given = self.folds.groups, latent, x, derive_rng(self.trainer.seed, "score", fold)
-                found = held_out_scores(self.fitted(name, fold, share), *given) if len(x) else []
-                self._scores[name, fold, share] = np.array(found)
+                fitted = self.fitted(name, fold, share)
+                found = held_out_scores(fitted, *given) if len(x) else np.zeros(0)
+                self._scores[name, fold, share] = found
         return np.concatenate([self._scores[name, fold, share] for fold in range(folds)])
 
     def learning_curve(self, name: str) -> dict[str, Any] | None:

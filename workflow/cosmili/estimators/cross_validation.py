@@ -4,6 +4,7 @@ Together they have learned from every simulation, and each can be tested on thos
 """
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -20,6 +21,8 @@ from cosmili.estimators.loop import Trainer
 from cosmili.estimators.options import EstimatorSettings
 from cosmili.estimators.policy import Choice
 
+MIN_FOLDS_TO_CHOOSE = 3
+
 
 def cross_validate(
     settings: EstimatorSettings,
@@ -28,6 +31,7 @@ def cross_validate(
     *,
     folds: int,
     seed: int,
+    checkpoint: Path | None = None,
     progress: Callable[[str], None] | None = None,
     memory_bytes: int | None = None,
     derivatives: Array | None = None,
@@ -36,13 +40,15 @@ def cross_validate(
 ) -> Ensemble:
     """The arguments are those of `train`, with cheap simulations as `pretraining`.
 
-    With `members`, only so many folds get an estimator, and there is no learning curve.
+    `checkpoint` is a folder. With `members`, only so many folds get an estimator, and there is no
+    learning curve.
     """
-    trainer, wanted = Trainer(seed, None, progress), range(members or folds)
+    trainer, wanted = Trainer(seed, checkpoint, progress), range(members or folds)
+    trainer.resume([settings.tag, settings.canonical(), seed, groups.count, folds])
     split = Folds(source, groups, folds, settings.validation_fraction, memory_bytes)
     learners = Learners(settings, split, trainer, derivatives, pretraining)
     contest = Contest(learners.shortlist(), split, trainer)
-    name, reason = contest.winner(len(wanted))
+    name, reason = contest.winner(min(max(len(wanted), MIN_FOLDS_TO_CHOOSE), folds))
     reason = " ".join(filter(None, [reason, learners.why_not_emulate]))
     curve = None if members else contest.learning_curve(name)
     fitted = [contest.fitted(name, fold) for fold in wanted]

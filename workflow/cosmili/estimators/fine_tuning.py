@@ -12,22 +12,26 @@ from cosmili.estimators.networks import Network
 from cosmili.estimators.schedules import full_schedule
 from cosmili.estimators.success import fit_success
 
-# Of a new network's learning rate: more would undo what it knows.
-RATE = 0.15
+# Shares of a new network's learning rate. The biases go first: a shift is the commonest fault of a
+# cheap model, and all the weights together would learn the few rows by heart before mending it.
+RATES = {"biases": 0.5, "weights": 0.1}
 
 
 def fine_tune(pretrained: Estimator, trainer: Trainer, data: TrainingSet) -> Estimator:
     """Its preprocessing, guide and summariser stay as they are."""
-    settings, network, name = pretrained.settings, deepcopy(pretrained.network), "fine-tuning"
+    settings, network = pretrained.settings, deepcopy(pretrained.network)
     assert isinstance(network, Network)
     loader = BatchLoader(data, lambda x, _: pretrained.network_input(x))
     sizes = loader.rows, loader.largest_batch
-    schedule = full_schedule(kind_of(settings), pretrained.blueprint, settings, *sizes)
-    trainer.add(
-        name, fit := Fit(network, loader, replace(schedule, rate=RATE * schedule.rate), settings)
-    )
-    trainer.finish(name)
-    history = deepcopy(pretrained.history) | loss_history(fit.record, {name: fit.record}, 0)
+    full = full_schedule(kind_of(settings), pretrained.blueprint, settings, *sizes)
+    trainable = [each for each in network.parameters() if each.requires_grad]
+    for stage, share in RATES.items():
+        for parameter in trainable:
+            parameter.requires_grad_(stage == "weights" or parameter.ndim == 1)
+        trainer.add(stage, Fit(network, loader, replace(full, rate=share * full.rate), settings))
+        trainer.finish(stage)
+    records = {stage: trainer.fits[stage].record for stage in RATES}
+    history = deepcopy(pretrained.history) | loss_history(records["weights"], records, 0)
     history |= {"rows": data.rows, "validation_rows": data.held_out, "failed_rows": data.failed}
     success = fit_success(trainer, settings, data)
     return replace(pretrained, network=network, history=history, success=success)

@@ -152,11 +152,13 @@ class Trainer:
         self._started -= max((s for r in self._records.values() for s in r.seconds), default=0.0)
 
     def for_part(self, name: str) -> "Trainer":
-        """A trainer with a seed of its own, for one of several estimators."""
-        report = self.progress
-        return Trainer(
-            derive_seed(self.seed, name), None, report and (lambda m: report(f"{name}: {m}"))
-        )
+        """For one of several estimators. Its checkpoint is a file in this one's, as a folder."""
+        seed, report = derive_seed(self.seed, name), self.progress
+        checkpoint = self.checkpoint / str(seed) if self.checkpoint else None
+        part = Trainer(seed, checkpoint, report and (lambda line: report(f"{name}: {line}")))
+        part._task = self._task
+        part._tensors, part._records = _read_checkpoint(checkpoint, self._task)
+        return part
 
     @property
     def seconds(self) -> float:
@@ -217,7 +219,7 @@ class Trainer:
 
 def _read_checkpoint(path: Path | None, task: str) -> tuple[dict[str, Tensor], dict[str, Record]]:
     """A checkpoint only saves time, so one that is damaged or of another task is passed over."""
-    if path and path.exists():
+    if path and path.is_file():
         with suppress(SafetensorError), safe_open(path, "pt") as file:
             metadata, keys = file.metadata() or {}, file.keys()
             if metadata.get("task") == task:

@@ -106,7 +106,7 @@ class Likelihood(Network, LearnedLikelihood):
         return self.density.log_density(y, parameter_features(latent), self.link)
 
     def misfits(self, points: Tensor, y: Tensor) -> Tensor:
-        """A Gaussian's white residuals of y (m, ·) at points (m, n, d), all with the first's noise."""
+        """A Gaussian's white residuals of y (m, ·) at points (m, n, d), with the first's noise."""
         assert isinstance(self.density, Mixture)
         parts = self.density.components(parameter_features(points))
         moved = Components(*(part[:, 0] for part in parts))._replace(mean=parts.mean.squeeze(2))

@@ -14,6 +14,7 @@ from cosmili.estimators.steps import Scale, Select, Step, field_shape
 
 MIN_FIELD_SIDE, MAX_FIELD_AXES, ROWS_TO_COMPARE_PIXELS = 8, 3, 1000
 MAX_UNEVENNESS = 0.3  # of a field's pixels, in units of the spread of one
+MIN_ROWS = 1000  # to tell whether the noise is fixed
 MAX_KURTOSIS = 3.5  # of light-tailed noise; a Gaussian's is 3
 MAX_UNEXPLAINED = 0.3  # of the prior's variance, in a direction that counts as measured
 MIN_RESPONSE = 0.05  # of a parameter's variance, for the data's mean to count as following it
@@ -53,7 +54,7 @@ class MeasuredTraits:
     @cached_property
     def mean_tells_all(self) -> bool:
         """A mean that leaves much unknown must at least follow every parameter, in fixed noise."""
-        if len(self.x) < screening.MIN_ROWS:
+        if len(self.x) < MIN_ROWS:
             return False
         if not self.is_field:
             fixed_noise = self._fixed_noise
@@ -126,7 +127,7 @@ class MeasuredTraits:
 def _has_fixed_noise(latent: Array, x: Array) -> bool:
     """Whether the directions that hold no signal show light-tailed noise of a fixed size."""
     latent, x = latent[: screening.MAX_ROWS], x[: screening.MAX_ROWS]
-    if len(x) < screening.MIN_ROWS:
+    if len(x) < MIN_ROWS:
         return False
     y = Scale.linear(x)(x)
     noise = y @ linear.noise_axes(y, latent)

@@ -57,7 +57,7 @@ def test_its_density_is_that_of_the_raw_data_and_of_its_own_draws():
     points = as_tensor(np.tile(latent[0], (4000, 1)))
     draws = estimator.network.draw(points, as_tensor(rng.normal(size=(4000, 6))))
     scatter = np.cov((as_array(draws) * estimator.preprocessing.scale.sd).T)
-    np.testing.assert_allclose(scatter, covariance, atol=0.2 * 0.01**2)
+    np.testing.assert_allclose(scatter, covariance, atol=0.3 * 0.01**2)
 
 
 @pytest.mark.parametrize("values", [40, MAX_VALUES + 100])

@@ -24,13 +24,13 @@ from cosmili.estimators.screening import BLUR, independent_columns, lattice_step
 from cosmili.estimators.steps import Scale, Select, Step
 
 MAX_ROWS, MAX_VALUES = 20_000, 300
-# The scalings are compared on so many simulations and values, and a later one must gain so many nats.
+# Scalings are compared on a part of the data. A later one must gain so many nats for each row.
 SIMULATIONS_TO_COMPARE, VALUES_TO_COMPARE, MIN_GAIN, WORST_ROW = 500, 48, 0.05, 50.0
 
 
 @dataclass(frozen=True)
 class Units:
-    """Those of the data and of the parameters, in which the mean is simple and the noise Gaussian."""
+    """Of the data and the parameters, such that the mean is simple and the noise Gaussian."""
 
     select: Select
     blur: Array

@@ -35,14 +35,14 @@ def fit_model(
     zero = Series.constant(basis, np.zeros(rows.y.shape[1]))
     base, alike = (cheap.mean, [cheap.covariance]) if cheap else (zero, [])
     y = rows.y - base(basis, rows.latent)
-    between = Mean(basis, rows.holding(y), within=False, cheap=cheap and base)
+    between = Mean(basis, rows.holding(y), within=False, cheap=base if cheap else None)
     local = Mean(basis, rows.holding(y), within=True) if rows.grouped else None
     log_scale, scales, last = zero, np.ones_like(y), np.inf
     for done in range(1, MAX_ROUNDS + 1):
         weights, rest, within = np.mean(scales**2, axis=1) ** -0.5, y, np.zeros_like(y)
         if local:
             if len(local.terms):
-                local.refit(y, weights, alike)
+                local.refit(y - between.series(basis, rows.latent), weights, alike)
             rest, within = y - local.series(basis, rows.latent), local.residuals
         inner = [_covariance(within / scales, rows.group, alike)] if local else []
         between.refit(rest, weights, alike + inner)

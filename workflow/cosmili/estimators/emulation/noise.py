@@ -41,7 +41,8 @@ class Noise:
     @classmethod
     def rough(cls, residuals: Array, labels: Array, alike: Sequence[Array] = ()) -> Self:
         """From a few forms, while the residuals are still changing."""
-        forms = [_diagonal, partial(_banded, 1), *(partial(_scaled, other) for other in alike)]
+        forms: list[Form] = [_diagonal, partial(_banded, 1)]
+        forms += [partial(_scaled, other) for other in alike]
         return cls._best(forms, list(_splits(residuals, labels)))
 
     @classmethod

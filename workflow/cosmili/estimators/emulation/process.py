@@ -1,8 +1,8 @@
 """A Gaussian process whose kernel may be narrow along any combination of the parameters.
 
-Physical models often vary quickly only along a few of those, such as Ω_m h. The kernel maximises the
-evidence (Rasmussen & Williams 2006, section 5.4), and is then replaced by its leading eigenfunctions,
-which are sums of bumps.
+Physical models often vary quickly only along a few of those, such as Ω_m h. The kernel maximises
+the evidence (Rasmussen & Williams 2006, section 5.4), and is then replaced by its leading
+eigenfunctions, which are sums of bumps.
 """
 
 from dataclasses import replace
@@ -35,7 +35,8 @@ def eigenfunctions(basis: Basis, latent: Array) -> tuple[Series, Array]:
     root = np.linalg.cholesky(
         _kernel(basis.centres, basis.centres) + np.eye(len(basis.centres)) * TOLERANCE / 10
     )
-    unmix, trend = solve_triangular(root, np.eye(len(root)), lower=True).T, basis.lowest(1, 0)
+    unmix = solve_triangular(root, np.eye(len(root)), lower=True).T
+    trend = basis.lowest(1, 0)[np.append(True, basis.metric.any(1))]
     features, linear = basis(basis.bumps, latent) @ unmix, basis(trend, latent)
     features -= linear @ (slopes := np.linalg.lstsq(linear, features)[0])
     sizes, axes = np.linalg.eigh(features.T @ features / len(features))

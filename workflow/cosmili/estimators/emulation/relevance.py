@@ -1,8 +1,9 @@
 """How large each coefficient of a polynomial is expected to be, as its fellows show.
 
-The logarithm of that variance falls with the degree in each parameter, at a rate of its own for each
-direction of the data, as in a Gaussian process with a length for each parameter. Each term also has
-an offset that all directions share. All these maximise the evidence (MacKay 1992), under weak priors.
+The logarithm of that variance falls with the degree in each parameter, at a rate of its own for
+each direction of the data, as in a Gaussian process with a length for each parameter. Each term
+also has an offset that all directions share. All these maximise the evidence (MacKay 1992), under
+weak priors.
 """
 
 import numpy as np

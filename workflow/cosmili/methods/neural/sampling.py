@@ -21,6 +21,8 @@ from cosmili.storage.atomic import published
 from cosmili.storage.chains import save_chains
 from cosmili.storage.shards import SimulationSet
 
+MOST_IF_QUICK = 5000
+
 
 def sample_posteriors(
     output: Path,
@@ -65,7 +67,7 @@ def sample_held_out(
     """The one set of draws that every test of calibration shares, each after its truth.
 
     Without `held_out` they are for the first valid rows of `training`, one for each simulation:
-    for `most` of them if draws are slow, and otherwise for all.
+    for `most` of them if draws are slow, and otherwise for up to `MOST_IF_QUICK`.
     """
     posterior = replace(_open(members, Priors(prior), imported), under_design=True)
     ensemble, simulations = posterior.ensemble, SimulationSet(held_out or training or [])
@@ -74,7 +76,8 @@ def sample_held_out(
     parts = [(posterior, np.arange(len(rows)))]
     if held_out is None:
         flowing = isinstance(ensemble.members[0].settings, FlowMatchingSettings)
-        rows = rows if posterior.direct and not flowing else rows[:most]
+        quick = posterior.direct and not flowing
+        rows = rows[: max(most or 0, MOST_IF_QUICK) if quick else most]
         folds, arrays = range(ensemble.folds), {"folds": np.array(ensemble.folds)}
         blind = [replace(posterior, ensemble=ensemble.blind_to(fold)) for fold in folds]
         parts = [(blind[fold], np.flatnonzero(rows % len(folds) == fold)) for fold in folds]

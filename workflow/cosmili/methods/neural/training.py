@@ -1,5 +1,6 @@
 """One member of an ensemble, from the training shards."""
 
+import shutil
 from collections.abc import Callable, Sequence
 from itertools import count
 from pathlib import Path
@@ -77,7 +78,9 @@ def train_estimator(
     simulations, built = _usable(shards), prior.build()
     seed = derive_seed(seed, "train", method, member)
     blocks, groups = Blocks(simulations, built), Groups.of(simulations, built)
+    checkpoint = output.with_name(f".{output.name}.checkpoint")
     common: dict[str, Any] = {
+        "checkpoint": checkpoint,
         "seed": seed,
         "progress": Progress(f"training {method}"),
         "memory_bytes": job_memory(),
@@ -90,12 +93,11 @@ def train_estimator(
         )
         with published(output) as draft:
             save_folds(ensemble, draft)
+        shutil.rmtree(checkpoint, ignore_errors=True)
         return
-    checkpoint = output.with_name(f".{output.name}.checkpoint")
     estimator = train(
         settings,
         blocks,
-        checkpoint=checkpoint,
         simulate=_fresh_pairs(stream, built, seed) if stream else None,
         groups=groups if groups.count < len(simulations) else None,
         **common,

@@ -16,8 +16,8 @@ from cosmili.storage.chains import save_chains
 
 def propose_tsnpe(output: Path, **given: Any) -> None:
     tsnpe, rounds = _open(**given)
-    theta, seeds, log_acceptance = tsnpe.propose(rounds)
-    save_proposal(output, theta, seeds, log_acceptance=log_acceptance)
+    theta, seeds, log_acceptance, pool = tsnpe.propose(rounds)
+    save_proposal(output, theta, seeds, log_acceptance=log_acceptance, pool=pool)
 
 
 def conclude_tsnpe(
@@ -41,7 +41,8 @@ def _open(
 ) -> tuple[Tsnpe, list[Simulated]]:
     x, progress = np.load(data), Progress(f"tsnpe, round {len(rounds)}")
     simulated = [
-        Simulated(each["theta"], each["x"], each["log_acceptance"])
+        # A proposal of format 1 has no pool.
+        Simulated(each["theta"], each["x"], each["log_acceptance"], each.get("pool", each["theta"]))
         for each in read_rounds(rounds, x.shape)
     ]
     return Tsnpe(prior.build(), settings, x, seed, progress), simulated

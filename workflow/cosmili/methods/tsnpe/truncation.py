@@ -22,7 +22,7 @@ from cosmili.estimators.groups import Groups
 from cosmili.methods.tsnpe.options import TsnpeSettings
 from cosmili.sampling.smc import sample
 
-REGION_DRAWS = 100_000
+REGION_DRAWS, POOL = 100_000, 20_000
 # The acceptance falls more slowly than the posterior, or one round's error would bias the next.
 TAIL_POWER = 0.3
 FOLDS = 10  # each member leaves one out
@@ -33,11 +33,12 @@ class Simulated(NamedTuple):
     x: Array
     # ln(acceptance) of this round, at the rows of all rounds up to and including it.
     log_acceptance: Array
+    pool: Array  # further theta from the same proposal, at which an emulator can draw
 
 
 @dataclass(frozen=True, kw_only=True)
 class Region(Groups):
-    """Only the simulations themselves follow the proposal exactly, so an emulator draws at those."""
+    """A proposal, which is known by many points that follow it."""
 
     points: Array
 
@@ -74,12 +75,12 @@ class Tsnpe:
     seed: int
     progress: Callable[[str], None] | None = None
 
-    def propose(self, rounds: Sequence[Simulated]) -> tuple[Array, Array, Array]:
-        """Theta, the seeds and `log_acceptance` of the next round."""
+    def propose(self, rounds: Sequence[Simulated]) -> tuple[Array, Array, Array, Array]:
+        """Theta, the seeds, `log_acceptance` and `pool` of the next round."""
         prior, count, round_index = self.prior, self.settings.simulations, len(rounds)
         if not rounds:
             theta, seeds = design_rows(prior, "latin-hypercube", count, range(count), self.seed)
-            return theta, seeds, np.zeros(count)
+            return theta, seeds, np.zeros(count), prior.draw(POOL, derive_rng(self.seed, "pool"))
         npe, x, rng = (
             self._fit(rounds),
             self.observed[None],
@@ -91,10 +92,12 @@ class Tsnpe:
         def log_acceptance(latent: Array, _: Array | None = None) -> Array:
             return TAIL_POWER * np.minimum(npe.log_density(latent, x) - threshold, 0)
 
-        theta = sample(log_acceptance, prior, [rng], draws=count)[0].theta
+        theta, pool = np.split(
+            sample(log_acceptance, prior, [rng], draws=count + POOL)[0].theta, [count]
+        )
         so_far = prior.to_latent(np.vstack([*(each.theta for each in rounds), theta]))
         seeds = row_seeds(derive_seed(self.seed, "noise", round_index), np.arange(count))
-        return theta, seeds, log_acceptance(so_far[None])[0]
+        return theta, seeds, log_acceptance(so_far[None])[0], pool
 
     def posterior(
         self, rounds: Sequence[Simulated], draws: int, held_out: int, held_out_draws: int
@@ -128,12 +131,13 @@ class Tsnpe:
         x = np.concatenate([each.x for each in rounds])[rows]
         sizes, directions = np.linalg.eigh(np.atleast_2d(np.cov(latent.T)))
         centre, axes = latent.mean(axis=0), directions * np.sqrt(sizes) @ directions.T
-        white = (latent - centre) @ np.linalg.inv(axes).T
+        pool = self.prior.to_latent(rounds[-1].pool)
+        white, points = ((each - centre) @ np.linalg.inv(axes).T for each in (latent, pool))
         unit = Prior({name: Normal(0, 1) for name in self.prior.free_names})
         estimator = cross_validate(
             self.settings.estimator,
             [(white, x)],
-            Region(len(x), unit, points=white),
+            Region(len(x), unit, points=points),
             folds=max(FOLDS, members),
             members=members,
             seed=int(rng.integers(2**63)),
