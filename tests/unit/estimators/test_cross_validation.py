@@ -152,7 +152,7 @@ def test_a_pretrained_network_is_corrected_by_the_costly_rows(quickly, moments, 
     """The cheap data are shifted by five standard deviations of the posterior."""
     (latent, x), sd, zero = boxes(3000, seed=3), EXACT[0, 0] ** 0.5, np.zeros((1, 24))
     cheap = quickly(method, (latent, x + 5 * sd * SLOPES[0]), architecture="gaussian", guide=False)
-    cheap = replace(cheap, settings=cheap.settings.model_copy(update={"max_epochs": 60}))
+    cheap = replace(cheap, settings=cheap.settings.model_copy(update={"max_epochs": None}))
     tuned = fine_tune(cheap, Trainer(0, None, None), TrainingSet([boxes(100)], 0.1))
     assert moments(cheap, zero, 2)[0][0] == pytest.approx(-5 * sd, rel=0.15)
     assert moments(tuned, zero, 2)[0][0] == pytest.approx(0, abs=0.7 * sd)

@@ -28,7 +28,9 @@ def fine_tune(pretrained: Estimator, trainer: Trainer, data: TrainingSet) -> Est
     for stage, share in RATES.items():
         for parameter in trainable:
             parameter.requires_grad_(stage == "weights" or parameter.ndim == 1)
-        trainer.add(stage, Fit(network, loader, replace(full, rate=share * full.rate), settings))
+        # So few validation rows would stop the biases by chance, before they arrive.
+        patient = settings.model_copy(update={"patience": 1} if stage == "biases" else {})
+        trainer.add(stage, Fit(network, loader, replace(full, rate=share * full.rate), patient))
         trainer.finish(stage)
     records = {stage: trainer.fits[stage].record for stage in RATES}
     history = deepcopy(pretrained.history) | loss_history(records["weights"], records, 0)
