@@ -17,7 +17,7 @@ from benchmarks.problems.grouped import PROBLEMS
 from cosmili.core.seeds import derive_rng
 from cosmili.estimators.options import SETTINGS
 from cosmili.estimators.posterior import NeuralPosterior
-from cosmili.sampling.smc import QUICK, sample
+from cosmili.sampling.smc import sample
 
 OBSERVATIONS, DRAWS = 50, 500
 
@@ -29,7 +29,7 @@ def moments(chains):
 
 def exact_moments(problem, x, draws=DRAWS):
     rngs = np.random.default_rng(0).spawn(len(x))
-    return moments(sample(problem.likelihood(x), problem.prior, rngs, draws=draws, effort=QUICK))
+    return moments(sample(problem.likelihood(x), problem.prior, rngs, draws=draws))
 
 
 def rms(scores):
@@ -53,7 +53,7 @@ def measure(name, counts, methods, compression, seed):
             estimator = learn(method, prior, *rows, simulations=count, seed=seed, settings=settings)
             seconds = time.process_time() - started
             posterior = NeuralPosterior(estimator, prior, prior)
-            mean, width = moments(posterior.chains(x, rngs, DRAWS, QUICK))
+            mean, width = moments(posterior.chains(x, rngs, DRAWS))
             expected = rms(np.hypot(mean - centre, exact) / width)
             print(
                 f"{name} {count} {method}: scatter {rms((mean - truth) / width).round(2)}, "

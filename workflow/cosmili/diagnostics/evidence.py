@@ -17,6 +17,7 @@ from cosmili.diagnostics.local import LocalTest
 
 # From theta to each free and derived parameter, by name.
 NamedColumns = Callable[[Array], dict[str, Array]]
+MAX_MISSED = 0.35
 MAX_RECOVERED = 300  # more would only blacken their figure
 
 
@@ -54,6 +55,10 @@ def examine(
     held_out = HeldOut(named, baseline.standardise(latent), log_posterior, guess)
     outcome, ranks = check_calibration(held_out, rng)
     outcome.figures.update(folds)
+    # The truth takes the place of draws where the sampler has missed a part of the posterior.
+    if (missed := float((theta[:, 1:] == theta[:, :1]).all(axis=2).mean())) > MAX_MISSED:
+        why = f"its quick sampler missed {missed:.0%} of the posterior, which is too intricate."
+        outcome.findings.extend(untested(why).findings)
     curves = dict(ranks)
     for name, values in named.items():
         recovered = np.quantile(values[:MAX_RECOVERED, 1:], [0.16, 0.5, 0.84], axis=1)

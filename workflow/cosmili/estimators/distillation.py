@@ -53,6 +53,8 @@ def distil(
         )
         return replace(shared, guide=guide)
 
+    stated = settings.architecture != "auto"
+    unguided = {"guide": False, "architecture": settings.architecture if stated else "mixture"}
     # A guided network sees the data only through its guide, so one serves every fold without
     # carrying anything of one emulator over to another.
     if settings.guide:
@@ -63,14 +65,13 @@ def distil(
             or score(shared) > score(exact) - SHORTFALL * groups.prior.dimensions
         )
     if not (settings.guide and enough):
-        own = trained(first, DRAWS, "draws", guide=False)
+        own = trained(first, DRAWS, "draws", **unguided)
     if settings.guide and (enough or score(shared) > score(own)):
         fitted = [shared, *(with_own_guide(shared, each) for each in emulated[1:])]
     else:
-        same = {"guide": False, "architecture": own.blueprint.architecture}
         fitted = [
             own,
-            *(trained(e, DRAWS, f"draws {i}", **same) for i, e in enumerate(emulated[1:], 2)),
+            *(trained(e, DRAWS, f"draws {i}", **unguided) for i, e in enumerate(emulated[1:], 2)),
         ]
     return [_of_raw_data(*pair, settings) for pair in zip(fitted, emulated, strict=True)]
 

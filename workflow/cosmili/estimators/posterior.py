@@ -12,6 +12,7 @@ from cosmili.core.prior import Prior
 from cosmili.estimators.design.cutting import cut
 from cosmili.estimators.design.learned import Design
 from cosmili.estimators.ensemble import Ensemble
+from cosmili.sampling.conditional import sample_beside
 from cosmili.sampling.particles import BatchedLogLikelihood
 from cosmili.sampling.smc import THOROUGH, Effort, sample
 from cosmili.sampling.weights import normalised
@@ -54,6 +55,25 @@ class NeuralPosterior:
         return [
             Chain(t, np.ones(draws), d, {"ess": draws}) for t, d in zip(theta, density, strict=True)
         ]
+
+    def beside(
+        self,
+        truth: Array,
+        x: Array,
+        rngs: Sequence[np.random.Generator],
+        draws: int,
+        progress: Callable[[str], None] | None = None,
+    ) -> tuple[Array, Array]:
+        """For calibration: each row's true theta and then its draws, and their log densities."""
+        if self.direct:
+            drawn = self.prior.from_latent(self.ensemble.sample(x, draws, rngs))
+            theta = np.hstack([truth[:, None], drawn])
+            return theta, self.log_density(theta, x)
+        prior = self._sampled
+        given = self._likelihood(x), prior, prior.to_latent(truth), rngs
+        latent, likelihoods = sample_beside(*given, draws=draws, progress=progress)
+        theta = prior.from_latent(latent)
+        return theta, likelihoods + prior.log_density(theta)
 
     def log_density(self, theta: Array, x: Array) -> Array:
         """Of theta (m, n, parameters). Normalised if `direct`, and otherwise up to a constant."""

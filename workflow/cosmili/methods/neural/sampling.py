@@ -16,7 +16,6 @@ from cosmili.estimators.options import FlowMatchingSettings
 from cosmili.estimators.posterior import NeuralPosterior
 from cosmili.problem.observations import load_data
 from cosmili.problem.parameters import Priors, PriorSection
-from cosmili.sampling.smc import QUICK
 from cosmili.storage.atomic import published
 from cosmili.storage.chains import save_chains
 from cosmili.storage.shards import SimulationSet
@@ -85,13 +84,13 @@ def sample_held_out(
         np.empty((len(rows), 1 + draws, truth.shape[1])),
         np.empty((len(rows), 1 + draws)),
     )
-    theta[:, 0], progress = truth[rows], Progress(f"calibrating {method}")
+    progress = Progress(f"calibrating {method}")
     for part, places in (each for each in parts if each[1].size):
         rngs = [derive_rng(seed, "calibrate", method, place) for place in places.tolist()]
-        chains = part.chains(x[rows[places]], rngs, draws, QUICK, progress)
-        density[places, :1] = part.log_density(theta[places, :1], x[rows[places]])
-        for place, chain in zip(places, chains, strict=True):
-            theta[place, 1:], density[place, 1:] = chain.theta, chain.log_posterior
+        chosen = rows[places]
+        theta[places], density[places] = part.beside(
+            truth[chosen], x[chosen], rngs, draws, progress
+        )
     with published(output) as draft:
         np.savez(draft, allow_pickle=False, theta=theta, log_posterior=density, **arrays)
 

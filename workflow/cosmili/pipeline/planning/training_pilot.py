@@ -10,7 +10,6 @@ from cosmili.estimators.options import EstimatorSettings
 from cosmili.estimators.posterior import NeuralPosterior
 from cosmili.estimators.timing_estimate import estimate_training
 from cosmili.pipeline.planning.pilots import timed
-from cosmili.sampling.smc import QUICK
 
 HELD_OUT_TRIED = 8
 
@@ -30,13 +29,13 @@ def try_training(
 
     `draws` are those of the last two.
     """
-    held_out = x[np.arange(HELD_OUT_TRIED) % len(x)]
+    held_out = np.arange(HELD_OUT_TRIED) % len(x)
     rngs = [derive_rng(seed, "pilot", row) for row in range(HELD_OUT_TRIED)]
     latent = prior.to_latent(theta)
     training, estimator = estimate_training(settings, latent, x, count)
     pretrains = cheap and settings.pretraining
     pretraining = estimate_training(settings, latent, x, cheap)[0] if pretrains else 0
-    chains = NeuralPosterior(Ensemble([estimator] * settings.members), prior, prior).chains
-    sampling, _ = timed(chains, x[:1], rngs[:1], draws[0])
-    testing, _ = timed(chains, held_out, rngs, draws[1], QUICK)
+    posterior = NeuralPosterior(Ensemble([estimator] * settings.members), prior, prior)
+    sampling, _ = timed(posterior.chains, x[:1], rngs[:1], draws[0])
+    testing, _ = timed(posterior.beside, theta[held_out], x[held_out], rngs, draws[1])
     return [training, pretraining, sampling, testing / HELD_OUT_TRIED]
