@@ -7,6 +7,7 @@ import numpy as np
 from benchmarks.problems.grouped import COSMOLOGY, Grouped, banded
 from cosmili.core.prior import Logarithmic, Normal, Prior, Uniform
 
+ELL = np.linspace(100, 1990, 64)
 K = 2 * np.pi / 1000 * (np.arange(79) + 1.4)
 
 
@@ -82,6 +83,23 @@ def _multipoles(theta, damping=1.0, shot=0.0):
     )
 
 
+def _cmb(theta, lensing=1.0, beam=0.0):
+    """Acoustic peaks with baryon loading, damping and a foreground."""
+    amplitude, tilt, baryons, dark, h, dust = theta.T[..., None]
+    spacing = (
+        300 * (h / 0.68) ** -0.2 * ((dark + baryons) / 0.142) ** -0.15 * (baryons / 0.022) ** 0.06
+    )
+    phase, load = np.pi * (ELL / spacing + 0.27), 6 * baryons
+    contrast = 0.5 * np.exp(-lensing * (ELL / 1800) ** 2 * dark / 0.12)
+    peaks = 1 + contrast * (np.cos(2 * phase) - 4 * load * np.cos(phase))
+    envelope = np.exp(-((ELL / (1300 * (baryons / 0.022) ** 0.25)) ** 1.3) * (1 + beam))
+    driving = 1 + 2 * ELL / (ELL + 1500 * dark)
+    return (
+        np.exp(amplitude - 3) * (ELL / 700) ** (tilt - 1) * peaks * envelope * driving
+        + 0.05 * dust * (ELL / 1000) ** 2
+    )
+
+
 def _log_uniform(low, high):
     return Logarithmic(Uniform(*np.log([low, high])))
 
@@ -125,9 +143,6 @@ TUNED = {
         0.05**2 * banded(36, 0.3),
         size=lambda theta: 0.3 + np.abs(_bands(theta)),
     ),
-}
-# These were written afterwards, and shaped none.
-UNSEEN = {
     "forest": _single(
         {
             "amplitude": Uniform(0.2, 0.6),
@@ -153,6 +168,9 @@ UNSEEN = {
         0.3**2 * np.kron(banded(3, 0.4), banded(15, -0.2)),
         size=lambda theta: np.sqrt(_peak_counts(theta)),
     ),
+}
+# These were written afterwards, and shaped none.
+UNSEEN = {
     "multipoles": _single(
         {
             "along": Uniform(0.85, 1.15),
@@ -165,6 +183,19 @@ UNSEEN = {
         np.kron([[1, 0.8], [0.8, 6]], np.diag(np.linspace(0.02, 0.25, 25) ** -2)) * 0.003**2,
         size=lambda theta: (theta[:, 2:3] / 1.8) ** 2,
     ),
+    "cmb": _single(
+        {
+            "log_A": Uniform(2.9, 3.2),
+            "n_s": Uniform(0.9, 1.02),
+            "omega_b": Uniform(0.019, 0.025),
+            "omega_c": Uniform(0.1, 0.14),
+            "h": Uniform(0.62, 0.74),
+            "dust": _log_uniform(0.3, 3),
+        },
+        _cmb,
+        banded(64, 0.25) * np.outer(*2 * [np.sqrt(2 / (30 * ELL))]),
+        size=_cmb,
+    ),
 }
 PROBLEMS = TUNED | UNSEEN
 _CHEAP_MEANS = {
@@ -173,7 +204,8 @@ _CHEAP_MEANS = {
     "ridges": lambda theta: _ridges(theta, size=0.3),
     "bands": lambda theta: 1.2 * _bands(theta, alignments=0.5),
     "forest": lambda theta: _forest(theta, resolution=0.02, tilt=0.05),
-    "peaks": lambda theta: _peak_counts(theta, smoothing=0.85),
+    "peaks": lambda theta: _peak_counts(theta, smoothing=0.7),
+    "cmb": lambda theta: _cmb(theta, lensing=0.5, beam=0.03),
     "multipoles": lambda theta: _multipoles(theta, damping=0.8, shot=0.03),
 }
 

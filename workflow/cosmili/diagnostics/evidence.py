@@ -17,7 +17,7 @@ from cosmili.diagnostics.local import LocalTest
 
 # From theta to each free and derived parameter, by name.
 NamedColumns = Callable[[Array], dict[str, Array]]
-MAX_MISSED = 0.35
+MAX_MISSED = 0.35  # of the posterior, by the sampler of a calibration
 MAX_RECOVERED = 300  # more would only blacken their figure
 
 
