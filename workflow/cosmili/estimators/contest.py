@@ -18,7 +18,7 @@ from cosmili.estimators.scores import held_out_scores
 ROWS_OF_A_FOLD, ROWS_TO_CHOOSE, ROWS_OF_THE_CURVE = 200, 600, 150
 # A learner drops out once it is this many standard errors short of leading by the margin, in nats.
 SIGNIFICANCE, MARGIN, MAX_LEAD = 1.5, 0.05, 10.0
-SHARES = (0.25, 0.5, 1.0)
+SHARES, MIN_FOR_CURVE = (0.25, 0.5, 1.0), 100
 # The gain of a doubling, over that of the one before: a half once the errors fall as 1 / rows.
 DECLINES = (0.5, 0.8)
 
@@ -85,6 +85,8 @@ class Contest:
     def learning_curve(self, name: str) -> dict[str, Any] | None:
         """None if a quarter of the simulations are too few to learn from."""
         count, groups = self.folds.count, self.folds.groups
+        if groups.count < MIN_FOR_CURVE:
+            return None
         folds = min(-(-ROWS_OF_THE_CURVE * count // groups.count), count)
         try:
             scores = np.array([self.scores(name, folds, share) for share in SHARES])

@@ -16,7 +16,7 @@ MIN_ROWS_TO_GUIDE = 200
 # An easy posterior is learned in a brief training, after which more only overfits.
 BRIEF_DIMENSIONS, BRIEF_ROWS = 4, range(500, 30_000)
 # An emulator needs all its rows in memory, and a few simulations for each slope.
-MAX_EMULATED_VALUES, SIMULATIONS_PER_SLOPE, MIN_EMULATED = 10_000, 3, 25
+MAX_EMULATED_VALUES, SIMULATIONS_PER_SLOPE, MIN_EMULATED = 10_000, 3, 16
 ASKED = "The settings ask for it."
 
 
@@ -161,10 +161,8 @@ def why_not_emulate(
         return "The settings ask for a compression or an architecture that an emulator lacks."
     if values > MAX_EMULATED_VALUES:
         return f"{values:,} values are too many for an emulator."
-    if simulations < max(SIMULATIONS_PER_SLOPE * (dimensions + 2), MIN_EMULATED):
-        return (
-            f"{simulations:,} simulations are too few for an emulator of {dimensions} parameters."
-        )
+    if simulations < (needed := max(SIMULATIONS_PER_SLOPE * (dimensions + 2), MIN_EMULATED)):
+        return f"An emulator needs {needed} simulations outside a fold, and has {simulations}."
     return None
 
 

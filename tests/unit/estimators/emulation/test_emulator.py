@@ -1,9 +1,12 @@
 """Emulators of models whose mean and noise are known."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy.linalg import toeplitz
 from scipy.stats import multivariate_normal
+from scipy.stats import t as student
 
 from cosmili.core.prior import Normal, Prior, Uniform
 from cosmili.estimators.batch_loader import TrainingSet
@@ -88,3 +91,27 @@ def test_a_covariance_costs_little_precision_with_two_rows_for_each_value(kind):
     weights = np.linalg.solve(found, slopes)
     variances = (weights * (covariance @ weights)).sum(0) / (weights * slopes).sum(0) ** 2
     assert np.mean(variances * (slopes * np.linalg.solve(covariance, slopes)).sum(0)) < 1.15
+
+
+def test_an_outlier_in_heavy_tailed_noise_does_not_drag_the_posterior(moments):
+    rng = np.random.default_rng(3)
+    latent, slopes = rng.normal(size=(300, 2)), rng.normal(size=(2, 20))
+    estimator = emulated(latent, latent @ slopes + rng.standard_t(3, size=(300, 20)))
+    x = rng.standard_t(3, size=(1, 20))
+    x[0, np.abs(slopes[0]).argmax()] = 25
+    exact = SimpleNamespace(
+        learns_posterior=False,
+        likelihood=lambda x: lambda at, _: student.logpdf(x - at @ slopes, 3).sum(-1),
+    )
+    (mean, covariance), (found, spread) = (moments(each, x, 2) for each in (exact, estimator))
+    assert (found - mean) / np.sqrt(covariance.diagonal()) == pytest.approx(0, abs=0.6)
+    assert spread.diagonal() ** 0.5 == pytest.approx(covariance.diagonal() ** 0.5, rel=0.2)
+
+
+def test_a_value_that_was_positive_only_by_chance_may_be_negative(moments):
+    rng = np.random.default_rng(4)
+    latent, slopes = rng.normal(size=(200, 2)), rng.normal(size=(2, 10))
+    spectrum = np.exp(latent @ slopes + 0.2 * rng.normal(size=(200, 10)))
+    estimator = emulated(latent, np.column_stack([spectrum, np.abs(rng.normal(2.8, 1, 200))]))
+    usual, low = (moments(estimator, np.array([[*np.ones(10), v]]), 2) for v in (2.8, -0.3))
+    assert (low[0] - usual[0]) / np.sqrt(usual[1].diagonal()) == pytest.approx(0, abs=0.4)

@@ -34,6 +34,7 @@ class Emulator(LearnedLikelihood):
     bump_axes: Tensor
     log_scale: Tensor  # this and `error` have only the first terms
     scale_range: Tensor
+    bends: Tensor  # empty for Gaussian noise
     error: Tensor
     white: Tensor
     log_height: Tensor
@@ -73,6 +74,7 @@ class Emulator(LearnedLikelihood):
             "heights": heights @ axes.T,
             "bump_axes": axes,
             "scale_range": model.scale_range,
+            "bends": model.bends[model.bends > 0],
             "white": white @ turn,
             "log_height": np.log(white.diagonal() / math.sqrt(2 * math.pi)).sum(),
         }
@@ -85,6 +87,9 @@ class Emulator(LearnedLikelihood):
     def log_likelihood(self, latent: Tensor, summaries: Tensor) -> Tensor:
         mean, log_scale, widths = at = self._gaussians(latent)
         squares = self._whitened(summaries - mean, at).square().sum(-1)
+        if len(self.bends):
+            bending = (summaries - mean) * (-log_scale).exp() * self.bends
+            squares += bending.square().log1p().sum(-1)
         return self.log_height - squares / 2 - log_scale.sum(-1) - widths.log().sum(-1)
 
     def misfits(self, points: Tensor, y: Tensor) -> Tensor:
@@ -97,6 +102,8 @@ class Emulator(LearnedLikelihood):
         mean, log_scale, widths = self._gaussians(latent)
         normal[:, : widths.shape[1]] *= widths
         noise = torch.linalg.solve(self.white, normal.double(), left=False)
+        if len(self.bends):
+            noise = (noise * self.bends).sinh() / self.bends
         return mean + log_scale.exp() * noise
 
     def widen(self, factor: float) -> None:
@@ -117,7 +124,10 @@ class Emulator(LearnedLikelihood):
         return _Gaussians(*(part.reshape(*latent.shape[:-1], part.shape[1]) for part in parts))
 
     def _whitened(self, residuals: Tensor, at: _Gaussians) -> Tensor:
-        white = residuals * (-at.log_scale).exp() @ self.white
+        scaled = residuals * (-at.log_scale).exp()
+        if len(self.bends):
+            scaled = (scaled * self.bends).asinh() / self.bends
+        white = scaled @ self.white
         white[..., : at.widths.shape[-1]] /= at.widths
         return white
 

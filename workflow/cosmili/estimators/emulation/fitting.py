@@ -13,10 +13,10 @@ from cosmili.estimators.emulation.emulator import ARCHITECTURE, Emulator
 from cosmili.estimators.emulation.model import Model, fit_model
 from cosmili.estimators.emulation.reduction import reduce
 from cosmili.estimators.emulation.rows import Rows
+from cosmili.estimators.emulation.scalings import best_scaling
 from cosmili.estimators.emulation.warps import warped_basis
 from cosmili.estimators.estimator import Estimator
 from cosmili.estimators.history import loss_history
-from cosmili.estimators.layers import as_array, as_tensor
 from cosmili.estimators.learned import Blueprint
 from cosmili.estimators.options import LikelihoodSettings
 from cosmili.estimators.preprocessing import Preprocessing
@@ -24,8 +24,6 @@ from cosmili.estimators.screening import BLUR, independent_columns, lattice_step
 from cosmili.estimators.steps import Scale, Select, Step
 
 MAX_ROWS, MAX_VALUES = 20_000, 300
-# Scalings are compared on a part of the data. A later one must gain so many nats for each row.
-SIMULATIONS_TO_COMPARE, VALUES_TO_COMPARE, MIN_GAIN, WORST_ROW = 500, 48, 0.05, 50.0
 
 
 @dataclass(frozen=True)
@@ -46,7 +44,7 @@ class Units:
             select = Select(select.columns[independent_columns(Scale.linear(x)(x))])
         blur = BLUR * lattice_steps(select(rows.y))
         rows = rows.holding(_blurred(select(rows.y), blur))
-        scale = _likeliest(prior, rows, _scalings(rows.y))
+        scale = best_scaling(prior, rows)
         return cls(select, blur, scale, warped_basis(prior, rows.holding(scale(rows.y))))
 
     def scaled(self, data: TrainingSet) -> Rows:
@@ -101,33 +99,3 @@ def _rows(data: TrainingSet) -> Rows:
 
 def _blurred(x: Array, blur: Array) -> Array:
     return np.random.default_rng(0).normal(x, blur) if blur.any() else x
-
-
-def _scalings(x: Array) -> list[Scale]:
-    """Linear, logarithmic, and whatever makes each value most Gaussian."""
-    scales = [linear := Scale.linear(x)]
-    if (positive := x.min(0) > 0).any():
-        width = np.where(positive, x.min(0) / 1000, linear.width)
-        scales.append(Scale.standardising(x, np.where(positive, 0, linear.centre), width))
-    bent = Scale.fit(x)
-    return scales + [bent] * bool((bent.width != linear.width).any())
-
-
-def _likeliest(prior: Prior, rows: Rows, scales: list[Scale]) -> Scale:
-    """By the density that an emulator of some rows gives to others."""
-    if len(scales) == 1:
-        return scales[0]
-    rows = rows.where(np.unique(rows.group, return_index=True)[1][:SIMULATIONS_TO_COMPARE])
-    columns = slice(None, None, -(-rows.y.shape[1] // VALUES_TO_COMPARE))
-    tested = np.arange(len(rows.y)) % 5 == 0
-
-    def densities(scale: Scale) -> Array:
-        scaled = rows.holding(scale(rows.y)[:, columns])
-        fitted, others = scaled.where(~tested), scaled.where(tested)
-        emulator = Emulator.of(fit_model(warped_basis(prior, fitted), fitted, process=True))
-        values = as_array(emulator.log_likelihood(as_tensor(others.latent), as_tensor(others.y)))
-        return values + scale.log_jacobian(rows.y[tested])[:, columns].sum(1)
-
-    found = np.array([densities(scale) for scale in scales])
-    losses = (found.max(0) - found).clip(max=WORST_ROW).mean(1)
-    return scales[int(np.argmin(losses + MIN_GAIN * np.arange(len(scales))))]
