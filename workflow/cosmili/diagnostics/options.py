@@ -6,7 +6,7 @@ from pydantic import Discriminator, Field, Tag
 
 from cosmili.core.sections import Count, Section
 
-USUAL_FOLDS, MOST_TESTED = 5, 600
+USUAL_FOLDS, MOST_TESTED = 5, 400
 # Below, a fold has too little to learn from. Above, a few more simulations cost less than folds.
 FEWEST_FOR_FOLDS, MOST_FOR_FOLDS = 40, 3000
 
@@ -24,7 +24,7 @@ class DiagnosticsSettings(Section):
     takes 5 folds for 40 to 3,000 simulations, and with `pretraining`. 1 turns it off."""
     held_out: Annotated[Count, Field(ge=20, le=100_000)] | None = None
     """Simulations for calibration. By default a tenth of the training set, from 50 to 250. With
-    folds, the most that are tested where a sampler is needed: by default 600."""
+    folds, the most that are tested where a sampler is needed: by default 400."""
     draws: Annotated[Count, Field(ge=50, le=10_000)] = 200
     """Posterior draws for each of them."""
     replicas: Annotated[int, Field(ge=0, le=100_000)] | None = None

@@ -19,7 +19,7 @@ from cosmili.estimators.options import EstimatorSettings
 from cosmili.estimators.scores import held_out_scores
 
 # For each emulator, up to a limit if they share a network; for a guide's first guess; for a test.
-DRAWS, MAX_DRAWS, GUIDE_DRAWS, TESTED_DRAWS = 10_000, 40_000, 4000, 200
+DRAWS, MAX_DRAWS, GUIDE_DRAWS, TESTED_DRAWS = 10_000, 30_000, 3000, 200
 # A guided network stands if it falls short of its emulator by no more nats for each parameter.
 SHORTFALL = 0.1
 
