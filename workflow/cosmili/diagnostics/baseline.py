@@ -5,14 +5,13 @@ from scipy.special import ndtri
 
 from cosmili.core.arrays import Array
 from cosmili.diagnostics.constants import constants_of, unrounded
-from cosmili.diagnostics.findings import Finding, Limits, Outcome, tail_probability
-from cosmili.diagnostics.wording import chance
+from cosmili.diagnostics.findings import Outcome, tail_probability
+from cosmili.diagnostics.residuals import MIN_ROWS, Residuals
+from cosmili.diagnostics.support import MIN_ROWS_FOR_CHANCE, judge_support
 
 MAX_ROWS, MAX_VALUES = 4000, 10**7
 QUANTILES = 101
 NEIGHBOUR = 3
-MIN_ROWS_FOR_SUPPORT = 40
-SUPPORT_CHANCE = Limits(warn=0.01, fail=0.001)
 
 
 def rows_to_use(values_per_row: int) -> int:
@@ -27,7 +26,8 @@ def moment_features(latent: Array) -> Array:
 class Baseline:
     """Half of the simulations are fitted; the other half show how far a new one usually lies."""
 
-    def __init__(self, latent: Array, x: Array) -> None:
+    def __init__(self, latent: Array, x: Array, strays: Array | None = None) -> None:
+        """Rows that are marked as `strays` do not count for how far a simulation may lie."""
         flat, half = x.reshape(len(x), -1), (len(x) + 1) // 2
         self._constants = constants_of(flat)
         flat = unrounded(flat, self._constants)
@@ -41,7 +41,10 @@ class Baseline:
         self._ridge = max((flat.shape[1] / half) ** 2, 1e-4)
         self._variances = singular**2 / half + self._ridge
         self._reference = self._whiten(flat[:half])
-        self._null = self._distances(flat[half:]) if len(x) >= MIN_ROWS_FOR_SUPPORT else None
+        sound = np.ones(len(x), bool) if strays is None else ~strays
+        self._count, others = len(x), flat[half:][sound[half:]]
+        self._null = self._distances(others) if len(x) >= MIN_ROWS_FOR_CHANCE else None
+        self._residuals = Residuals(flat[sound], latent.shape[1]) if len(x) >= MIN_ROWS else None
         features, targets = self._features(flat[:half]), moment_features(latent[:half])
         gram = features.T @ features + features.shape[1] * np.eye(features.shape[1])
         solved = np.linalg.solve(gram, features.T)
@@ -65,14 +68,11 @@ class Baseline:
 
     def check_support(self, x: Array) -> Outcome:
         """Whether one observation lies among the simulations at all."""
-        if self._null is None:
-            return Outcome({})
-        p_value = tail_probability(self._distances(x.reshape(1, -1))[0], self._null)
-        reason = (
-            f"The data lie outside the simulations ({chance(p_value)}), so no posterior can be "
-            "trusted. Check their units and order, the simulator's physics and the prior's range."
-        )
-        return Outcome({"p_value": p_value}, [Finding(SUPPORT_CHANCE.below(p_value), reason)])
+        p_value = None
+        if self._null is not None:
+            p_value = tail_probability(self._distances(x.reshape(1, -1))[0], self._null)
+        excess = self._residuals.excess(x) if self._residuals else None
+        return judge_support(p_value, excess, self._count)
 
     def _gaussianise(self, flat: Array) -> Array:
         """Normal scores of each value, which go on growing beyond the range that was seen."""

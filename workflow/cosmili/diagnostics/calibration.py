@@ -28,7 +28,9 @@ SATURATED = 2.0
 SPIKE = 0.02  # a posterior's width over the prior's
 MIN_HELD_OUT = 15
 MAX_REASONS = 3
-REMEDY = "Use more simulations or ensemble members, or refine it by importance sampling."
+REMEDY = (
+    "Use more simulations or ensemble members, or importance sampling if you have a likelihood."
+)
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from cosmili.diagnostics.local import LocalTest
 NamedColumns = Callable[[Array], dict[str, Array]]
 MAX_MISSED = 0.35  # of the posterior, by the sampler of a calibration
 MAX_RECOVERED = 300  # more would only blacken their figure
+ON_A_BOUND = 1e-6  # relative, as single precision leaves it
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class MethodEvidence:
     prior: Prior  # in whose latent space `local` works
     curves: dict[str, Array] = field(default_factory=dict)  # for the figure of calibration
     figures: dict[str, Any] = field(default_factory=dict)  # further diagnostics, without a verdict
+    suite: Outcome | None = None  # of imported simulations
 
 
 def examine(
@@ -50,8 +52,13 @@ def examine(
     with np.load(draws) as stored:
         theta, log_posterior = stored["theta"], stored["log_posterior"]
         folds = {"folds": int(stored["folds"])} if "folds" in stored else {}
-    named, latent = columns(theta), prior.to_latent(theta)
     guess = baseline.guess_own(x) if folds else baseline.guess(x)
+    inside = ~_on_a_bound(theta[:, 0], prior)
+    if inside.sum() < MIN_HELD_OUT:
+        why = f"only {inside.sum()} held-out simulations do not lie on a bound of the prior."
+        return MethodEvidence(untested(why), baseline, None, prior)
+    theta, log_posterior, guess = theta[inside], log_posterior[inside], guess[inside]
+    named, latent = columns(theta), prior.to_latent(theta)
     held_out = HeldOut(named, baseline.standardise(latent), log_posterior, guess)
     outcome, ranks = check_calibration(held_out, rng)
     outcome.figures.update(folds)
@@ -64,6 +71,15 @@ def examine(
         recovered = np.quantile(values[:MAX_RECOVERED, 1:], [0.16, 0.5, 0.84], axis=1)
         curves[f"recovered/{name}"] = np.vstack([values[:MAX_RECOVERED, 0], recovered])
     return MethodEvidence(outcome, baseline, LocalTest(latent, rng), prior, curves=curves)
+
+
+def _on_a_bound(theta: Array, prior: Prior) -> Array:
+    """Such a truth, as on the rim of a grid, ranks first or last under any posterior."""
+    bounds = np.array([prior.low, prior.high])
+    size = np.minimum(np.abs(bounds), bounds[1] - bounds[0])
+    return (np.abs(theta[:, None, prior.free_columns] - bounds) / ON_A_BOUND <= size).any(
+        axis=(1, 2), where=np.isfinite(bounds)
+    )
 
 
 def untested(why: str) -> Outcome:

@@ -10,6 +10,7 @@ from cosmili.core.arrays import Array
 
 Verdict = Literal["pass", "warn", "fail"]
 SEVERITY: tuple[Verdict, ...] = ("pass", "warn", "fail")
+TAIL_POINTS = 20
 
 
 @dataclass(frozen=True)
@@ -76,3 +77,10 @@ def tail_probability(value: float, null: Array) -> float:
     total_excess = max(np.log(tail[1:] / tail[0]).sum(), np.finfo(float).eps)
     beyond = (1 + np.log(value / tail[0]) / total_excess) ** -top
     return float(min(p_value, top / len(null) * beyond))
+
+
+def tail_index(sizes: Array) -> Array:
+    """Hill's estimate along the last axis: by how much, as a logarithm, a record is broken."""
+    top = int(np.clip(sizes.shape[-1] // 3, 2, TAIL_POINTS))
+    logs = np.log(np.sort(sizes)[..., -top - 1 :])
+    return (logs[..., 1:] - logs[..., :1]).mean(axis=-1)

@@ -67,6 +67,8 @@ def assess(
                 "support": known.baseline.check_support(x),
                 "calibration": known.calibration,
             }
+        if known and known.suite:
+            outcomes["suite"] = known.suite
         if known and known.local:
             outcomes["local"] = known.local.check(known.prior.to_latent(chain.theta).mean(axis=0))
         if chain.member_weights is not None:

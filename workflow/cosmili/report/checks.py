@@ -146,9 +146,9 @@ def design_figure(*, shards: list[Path], prior: PriorSection, labels: Mapping[st
                 label=kind,
             )
         axes.set(xlabel=f"${label[name]}$", ylabel="simulations")
-    figure.legend(
-        *all_axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2, frameon=False
-    )
+    if not valid.all():
+        entries = all_axes[0].get_legend_handles_labels()
+        figure.legend(*entries, loc="outside upper center", ncols=2, frameon=False)
     if len(names) > 1:
         first, second = (columns[name][:MAX_POINTS] for name in names[:2])
         for rows, colour in ((valid[:MAX_POINTS], GREY), (~valid[:MAX_POINTS], PALETTE[1])):

@@ -30,7 +30,8 @@ def learning_figure(*, members: Mapping[str, Path]) -> Figure:
             doubled, expected, curve["gain_error"], fmt="o", color=colour, mfc="white", ms=4, lw=1
         )
         ticks = ticks or {*counts, doubled}
-    axes.set(xscale="log", xlabel="simulations", ylabel="information gained, nats")
+    axes.set(xscale="log", ylabel="information gained, nats")
+    axes.set_xlabel("simulations in one fold's training set")
     axes.set_xticks(sorted(ticks), [f"{count:,.0f}" for count in sorted(ticks)])
     axes.xaxis.set_minor_locator(NullLocator())
     figure.legend(frameon=False, loc="outside right upper")

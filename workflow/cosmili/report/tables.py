@@ -105,6 +105,12 @@ def by_reason(results: Mapping[str, Any], first_only: bool = False) -> dict[str,
     return found
 
 
+def departure(results: Mapping[str, Any]) -> str | None:
+    """How an imported suite differs from the prior, if any method had to learn its design."""
+    tests = (r["diagnostics"].get(key, {}) for r in results.values() for key in ("suite", "design"))
+    return next((test["departure"] for test in tests if "departure" in test), None)
+
+
 def if_doubled(curve: Mapping[str, Any]) -> str:
     """What a learning curve says of twice the simulations."""
     gain, error = curve["gain_if_doubled"], curve["gain_error"]

@@ -7,6 +7,7 @@ import scipy
 
 from cosmili.core.arrays import Array
 from cosmili.core.prior import Prior
+from cosmili.estimators.design.grids import is_grid_over_prior
 
 REFERENCE_DRAWS = 100_000
 # A departure from the prior counts if chance gives it this rarely, and it is at least this large.
@@ -22,6 +23,8 @@ MIN_POINTS_PER_MOMENT = 5  # with fewer, their sum of squares has a longer tail 
 
 def departure(latent: Array, prior: Prior) -> str | None:
     """How independent points fail to follow the prior, if they do."""
+    if not prior.blocks and is_grid_over_prior(latent):
+        return None
     names, unit, expected = prior.free_names, scipy.special.ndtr(latent), None
     if prior.blocks:  # whose bounds leave not even their latent marginals normal
         drawn = prior.to_latent(prior.draw(REFERENCE_DRAWS, np.random.default_rng(0)))

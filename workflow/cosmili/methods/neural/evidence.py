@@ -11,7 +11,9 @@ from cosmili.core.prior import Prior
 from cosmili.core.seeds import derive_rng
 from cosmili.diagnostics.baseline import Baseline, rows_to_use
 from cosmili.diagnostics.evidence import MethodEvidence, examine
-from cosmili.diagnostics.findings import Finding
+from cosmili.diagnostics.findings import Finding, Outcome
+from cosmili.diagnostics.strays import check_strays, find_strays
+from cosmili.estimators.design.departure import departure
 from cosmili.problem.columns import Columns
 from cosmili.problem.parameters import Priors
 from cosmili.storage.atomic import read_history, read_json
@@ -45,7 +47,11 @@ def amortised_evidence(
     rng = derive_rng(seed, "diagnose", method)
     evidence = examine(draws, x, baseline, priors.training, columns, rng)
     evidence.calibration.findings.extend(check_groups(simulations, members or []))
-    return replace(evidence, figures={"compression": read_json(compression)} if compression else {})
+    figures = {"compression": read_json(compression)} if compression else {}
+    if not simulations.imported:
+        return replace(evidence, figures=figures)
+    suite = _check_suite(tuple(training), tuple(held_out or ()), priors.training)
+    return replace(evidence, figures=figures, suite=suite)
 
 
 def check_groups(simulations: SimulationSet, members: list[Path]) -> list[Finding]:
@@ -66,4 +72,14 @@ def check_groups(simulations: SimulationSet, members: list[Path]) -> list[Findin
 def _baseline(training: tuple[Path, ...], prior: Prior) -> tuple[SimulationSet, Baseline]:
     simulations = SimulationSet(training)
     theta, x = simulations.first_valid(rows_to_use(math.prod(simulations.row_shape)))
-    return simulations, Baseline(prior.to_latent(theta), x)
+    strays = np.any(find_strays(theta, x.reshape(len(x), -1)), 0) if simulations.imported else None
+    return simulations, Baseline(prior.to_latent(theta), x, strays)
+
+
+@cache
+def _check_suite(training: tuple[Path, ...], held_out: tuple[Path, ...], prior: Prior) -> Outcome:
+    sets = [SimulationSet(paths) for paths in (training, held_out) if paths]
+    outcome = check_strays(sets)
+    if how := departure(prior.to_latent(sets[0].read("theta", 0, sets[0].independent)), prior):
+        outcome.figures["departure"] = how
+    return outcome
