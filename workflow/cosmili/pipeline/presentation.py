@@ -23,8 +23,8 @@ CALIBRATION_CAPTION = (
     "point. Recovered values are medians with 68% intervals."
 )
 LEARNING_CAPTION = (
-    "The log density that the posterior gives to the truth of simulations that it never saw, over "
-    "the prior's. The open point is what twice the simulations are expected to give."
+    "Each point is the log density that the posterior gives to the truth of unseen simulations, "
+    "over the prior's. The open point is what twice as many are expected to give."
 )
 COMPARED_OBSERVATIONS = 4
 # These change no result, so the report leaves them out.
