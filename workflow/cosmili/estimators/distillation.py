@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from cosmili.core.seeds import derive_rng
 from cosmili.estimators.batch_loader import TrainingSet
 from cosmili.estimators.emulation.emulator import Emulator
 from cosmili.estimators.estimator import Estimator
-from cosmili.estimators.fitting import on_draws
+from cosmili.estimators.fitting import Job, on_draws
 from cosmili.estimators.groups import Block, Groups
 from cosmili.estimators.kinds import kind_of
 from cosmili.estimators.layers import as_array, as_tensor
@@ -30,59 +30,65 @@ def distil(
     """For each emulator, the estimator that the settings ask for. For NLE, that is itself."""
     if kind_of(settings).models_data:
         return [replace(each, settings=settings) for each in emulated]
-    first, rng = emulated[0], derive_rng(trainer.seed, "draws")
-    tested = _draws(first, groups, TESTED_DRAWS, rng)
-
-    def trained(source: Estimator, count: int, name: str, **changes: object) -> Estimator:
-        draws = TrainingSet([_draws(source, groups, count, rng)], settings.validation_fraction)
-        given = settings.model_copy(update=changes), draws, _emulator(source)
-        return on_draws(trainer.for_part(name), *given).fit()
-
-    def score(estimator: Estimator) -> float:
-        return held_out_scores(estimator, groups, *tested, np.random.default_rng(0)).mean()
-
-    def with_own_guide(shared: Estimator, source: Estimator) -> Estimator:
-        draws = TrainingSet(
-            [_draws(source, groups, GUIDE_DRAWS, rng)], settings.validation_fraction
-        )
-        guide = on_draws(trainer.for_part("guide"), settings, draws, _emulator(source)).guide
-        assert shared.guide
-        guide.prior_mean, guide.prior_precision = (
-            shared.guide.prior_mean,
-            shared.guide.prior_precision,
-        )
-        return replace(shared, guide=guide)
-
-    stated = settings.architecture != "auto"
-    unguided = {"guide": False, "architecture": settings.architecture if stated else "mixture"}
-    # A guided network sees the data only through its guide, so one serves every fold without
-    # carrying anything of one emulator over to another.
-    if settings.guide:
-        shared = trained(first, min(DRAWS * len(emulated), MAX_DRAWS), "guided draws", guide=True)
-        exact = replace(first, shape=shared.shape, preprocessing=shared.preprocessing)
-        enough = (
-            settings.guide is True
-            or score(shared) > score(exact) - SHORTFALL * groups.prior.dimensions
-        )
-    if not (settings.guide and enough):
-        own = trained(first, DRAWS, "draws", **unguided)
-    if settings.guide and (enough or score(shared) > score(own)):
-        fitted = [shared, *(with_own_guide(shared, each) for each in emulated[1:])]
-    else:
-        fitted = [
-            own,
-            *(trained(e, DRAWS, f"draws {i}", **unguided) for i, e in enumerate(emulated[1:], 2)),
-        ]
+    fitted = _Distillery(settings, groups, trainer).networks(emulated)
     return [_of_raw_data(*pair, settings) for pair in zip(fitted, emulated, strict=True)]
 
 
-def _draws(emulated: Estimator, groups: Groups, count: int, rng: np.random.Generator) -> Block:
-    """Of scaled data, without those that would have failed."""
-    latent = groups.draw(count, rng)
-    if emulated.success:
-        latent = latent[np.log(rng.random(count)) < as_array(emulated.success(as_tensor(latent)))]
-    normal = as_tensor(rng.normal(size=(len(latent), *emulated.blueprint.shape)))
-    return latent, as_array(_emulator(emulated).draw(as_tensor(latent), normal))
+@dataclass(frozen=True)
+class _Distillery:
+    """Its networks take the emulators' scaled data."""
+
+    settings: EstimatorSettings
+    groups: Groups
+    trainer: Trainer
+
+    def networks(self, emulated: Sequence[Estimator]) -> list[Estimator]:
+        """A guided network sees the data only through its guide, so one serves every fold without
+        carrying anything of one emulator over to another."""
+        first, *others = emulated
+        if not self.settings.guide:
+            return [self._unguided(each, fold) for fold, each in enumerate(emulated)]
+        shared = self._job(first, min(DRAWS * len(emulated), MAX_DRAWS), "draws", guide=True).fit()
+        if self.settings.guide == "auto":
+            tested = self._draws(first, TESTED_DRAWS, "test")
+            exact = replace(first, shape=shared.shape, preprocessing=shared.preprocessing)
+            score, allowance = self._score(shared, tested), SHORTFALL * self.groups.prior.dimensions
+            if score < self._score(exact, tested) - allowance:
+                rival = self._unguided(first, 0)
+                if self._score(rival, tested) > score:
+                    return [rival, *(self._unguided(e, fold) for fold, e in enumerate(others, 1))]
+        return [shared, *(self._guided_by(each, shared) for each in others)]
+
+    def _unguided(self, emulated: Estimator, fold: int) -> Estimator:
+        """A guide fails mostly where there are several modes, which a mixture suits."""
+        stated = self.settings.architecture
+        changes = {"guide": False, "architecture": "mixture" if stated == "auto" else stated}
+        return self._job(emulated, DRAWS, f"draws of fold {fold + 1}", **changes).fit()
+
+    def _guided_by(self, emulated: Estimator, shared: Estimator) -> Estimator:
+        assert shared.guide
+        guide = self._job(emulated, GUIDE_DRAWS, "guide").guide
+        guide.prior_mean = shared.guide.prior_mean
+        guide.prior_precision = shared.guide.prior_precision
+        return replace(shared, guide=guide)
+
+    def _job(self, emulated: Estimator, count: int, name: str, **changes: object) -> Job:
+        settings = self.settings.model_copy(update=changes)
+        draws = TrainingSet([self._draws(emulated, count, name)], settings.validation_fraction)
+        return on_draws(self.trainer.for_part(name), settings, draws, _emulator(emulated))
+
+    def _draws(self, emulated: Estimator, count: int, name: str) -> Block:
+        """Without those that would have failed."""
+        rng = derive_rng(self.trainer.seed, "emulate", name)
+        latent = self.groups.draw(count, rng)
+        if emulated.success:
+            chances = as_array(emulated.success(as_tensor(latent)))
+            latent = latent[np.log(rng.random(count)) < chances]
+        normal = as_tensor(rng.normal(size=(len(latent), *emulated.blueprint.shape)))
+        return latent, as_array(_emulator(emulated).draw(as_tensor(latent), normal))
+
+    def _score(self, estimator: Estimator, tested: Block) -> float:
+        return held_out_scores(estimator, self.groups, *tested, np.random.default_rng(0)).mean()
 
 
 def _emulator(estimator: Estimator) -> Emulator:

@@ -4,6 +4,8 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy.linalg import toeplitz
 from scipy.stats import multivariate_normal
 from scipy.stats import t as student
@@ -115,3 +117,37 @@ def test_a_value_that_was_positive_only_by_chance_may_be_negative(moments):
     estimator = emulated(latent, np.column_stack([spectrum, np.abs(rng.normal(2.8, 1, 200))]))
     usual, low = (moments(estimator, np.array([[*np.ones(10), v]]), 2) for v in (2.8, -0.3))
     assert (low[0] - usual[0]) / np.sqrt(usual[1].diagonal()) == pytest.approx(0, abs=0.4)
+
+
+ODDITIES = {
+    "no noise": lambda mean, noise: mean,
+    "no signal": lambda mean, noise: noise,
+    "tiny": lambda mean, noise: 1e-46 * np.exp(mean + noise),
+    "huge offset": lambda mean, noise: 1e9 + mean + noise,
+    "yes or no": lambda mean, noise: 1.0 * (mean + noise > 0),
+    "mostly zero": lambda mean, noise: (mean + noise - 1).clip(0),
+    "repeated": lambda mean, noise: np.tile(mean + noise, 2),
+    "one noise for all": lambda mean, noise: mean + noise[:, :1],
+    "Cauchy": lambda mean, noise: mean + noise / noise[::-1],
+}
+
+
+@pytest.mark.parametrize("oddity", ODDITIES)
+@settings(max_examples=3, deadline=None, derandomize=True, database=None)
+@given(
+    st.sampled_from([1, 2, 9]),
+    st.sampled_from([1, 3, 40]),
+    st.sampled_from([(36, 1), (90, 1), (36, 3)]),
+    st.booleans(),
+)
+def test_odd_data_give_a_finite_likelihood(oddity, dimensions, values, sizes, process):
+    rng, (count, rows) = np.random.default_rng(0), sizes
+    prior = Prior({f"p{i}": Uniform(1, 2) for i in range(dimensions)})
+    latent = np.tile(rng.normal(size=(count, dimensions)), (rows, 1))
+    mean = latent @ rng.normal(size=(dimensions, values)) / dimensions**0.5 + latent[:, :1] ** 2 / 3
+    x = ODDITIES[oddity](mean, 0.3 * rng.normal(size=mean.shape))
+    estimator = emulated(
+        latent, x, prior=prior, process=process, simulations=count if rows > 1 else None
+    )
+    points = 3 * rng.normal(size=(5, 50, dimensions))
+    assert np.isfinite(estimator.likelihood(x[:5])(points, np.arange(5))).all()

@@ -53,11 +53,8 @@ class Mean:
     def refit(self, y: Array, weights: Array, alike: Sequence[Array]) -> None:
         """`weights` make the noise of all rows about the same size."""
         basis, rows = self.basis, self._rows
-        labels = rows.group if self._within else np.arange(rows.groups)
         weights = weights if self._within else rows.means(weights[:, None])[:, 0]
-        even = weights[:, None] * self.residuals
-        noise = Noise.rough(even, labels, alike) if self._refitted else Noise.plain()
-        covariance = noise(moments(even))
+        covariance = self._covariance(weights[:, None] * self.residuals, alike)
         white = whitener(covariance)
         self._y, self._unwhite = self._stratum(y) @ white, white.T @ covariance
         if self._priors is not None and not self._process:
@@ -67,12 +64,10 @@ class Mean:
             shapes = self._borrowed(self._cheap @ white)
             known = signals(self._cheap(basis, rows.latent) @ white, 2 * basis.dimensions)
         series, degrees = shapes or (Series(self.terms[:0], np.zeros((0, 0))), np.zeros(0))
-        exponents = np.vstack(
-            [self.terms[:, :-1], np.outer(degrees, basis.dimensions * [1 / basis.dimensions])]
-        )
-        priors = (self._y.var(0).sum() + 1 / self._count) * np.exp(
-            USUAL_RATE * (exponents.sum(1) - 1)
-        )
+        evenly = np.full(basis.dimensions, 1 / basis.dimensions)
+        exponents = np.vstack([self.terms[:, :-1], np.outer(degrees, evenly)])
+        variance = self._y.var(0).sum() + 1 / self._count
+        priors = variance * np.exp(USUAL_RATE * (exponents.sum(1) - 1))
         if self._priors is not None:
             priors[: len(self._priors)] = self._priors
         features = np.hstack([basis(self.terms, rows.latent), series(basis, rows.latent)])
@@ -100,12 +95,16 @@ class Mean:
         each of some axes."""
         terms, fit = self.basis.lowest(4, TERMS_OF_ERROR), self.fit
         squares = self._stratum(self.basis(terms, self._rows.latent) ** 2)
-        leverage = (self._features - self._features.mean(0)) ** 2 @ (
-            fit.variances / (fit.errors + 1e-300)
-        ).sum(1) + 1e-12
+        shares = (fit.variances / (fit.errors + 1e-300)).sum(1)
+        leverage = (self._features - self._features.mean(0)) ** 2 @ shares + 1e-12
         growth = nnls(squares / leverage[:, None] ** 0.5, leverage**0.5)[0]
         series = Series(terms, np.outer(growth / (squares @ growth).mean(), fit.errors))
         return series, fit.directions @ self._unwhite
+
+    def _covariance(self, residuals: Array, alike: Sequence[Array]) -> Array:
+        labels = self._rows.group if self._within else np.arange(self._rows.groups)
+        noise = Noise.rough(residuals, labels, alike) if self._refitted else Noise.plain()
+        return noise(moments(residuals))
 
     def _borrowed(self, cheap: Series) -> _Shapes:
         """The cheap model's curvature, which may be right in shape but not in size."""
@@ -115,9 +114,9 @@ class Mean:
         curved = cheap + Series(trend, -slopes)
         curved = curved @ signals(curved(basis, latent), MAX_BORROWED_SHAPES).T
         sizes = curved(basis, latent).std(0)
-        return _Shapes(
-            curved @ np.diag(1 / sizes), 1.1 + 2 * np.log(sizes / sizes.max(initial=0)) / USUAL_RATE
-        )
+        # The largest is about as likely to matter as a linear term, and the smaller ones far less.
+        degrees = 1.1 + 2 * np.log(sizes / sizes.max(initial=0)) / USUAL_RATE
+        return _Shapes(curved @ np.diag(1 / sizes), degrees)
 
     def _grow(self, priors: Array) -> None:
         kept = self.fit.kept[: len(self.terms)].max(1, initial=0)
