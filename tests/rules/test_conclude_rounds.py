@@ -12,7 +12,7 @@ def test_each_method_finds_the_closed_form(costly, method, simulations):
         chain.weights,
         linear_answer(costly.observed("given"))[0],
         shift=0.12,
-        width=0.08,
+        width=0.1 if method == "tsnpe" else 0.08,  # an emulator adds its own error to the width
     )
     assert costly.summary()["observations"]["given"][method]["simulations"] == simulations
 

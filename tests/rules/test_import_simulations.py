@@ -28,7 +28,7 @@ def test_rows_stay_paired_and_are_split_without_overlap(tmp_path):
     assert project.summary()["observations"]["given"]["npe"]["simulations"] == 260
 
 
-def test_a_grouped_suite_is_tested_on_other_simulations_than_it_learned(tmp_path):
+def test_a_grouped_suite_is_cross_validated_by_simulation(tmp_path):
     rng = np.random.default_rng(0)
     theta, slopes = rng.normal(size=(128, 2)), rng.normal(size=(2, 20))
     x = np.repeat(theta @ slopes + 0.3 * rng.normal(size=(128, 20)), 10, axis=0)
@@ -39,7 +39,7 @@ def test_a_grouped_suite_is_tested_on_other_simulations_than_it_learned(tmp_path
         tmp_path,
         "linear",
         **dict.fromkeys(["simulator", "correlations", "derived", "nle"]),
-        diagnostics={"folds": 1},
+        diagnostics={"folds": "auto"},
         parameters={"a": {"normal": [0, 1]}, "b": {"normal": [0, 1]}},
         simulations={"theta": "suite.npz:theta", "x": "suite.npz:x"},
         observations={"given": {"values": observed.tolist()}},
@@ -47,10 +47,10 @@ def test_a_grouped_suite_is_tested_on_other_simulations_than_it_learned(tmp_path
         methods=["npe", "rows"],
     )
     project.run("diagnose")
-    trained, held_out = (project.simulations(each)[0][:, 0] for each in ("training", "calibration"))
-    assert sorted([*set(trained), *held_out]) == sorted(theta[:, 0])
+    assert sorted(project.simulations()[0][:, 0]) == sorted(np.repeat(theta[:, 0], 10))
     result, without_emulator = project.summary()["observations"]["given"].values()
-    assert "only 103 simulations" in str(without_emulator["reasons"])
+    assert result["diagnostics"]["calibration"]["held_out"] == 128
+    assert "only 128 simulations" in str(without_emulator["reasons"])
     assert all(reason.startswith("Against rows") for reason in result["reasons"])
     exact = zip(
         "ab", covariance @ slopes @ observed / 0.18, np.diag(covariance) ** 0.5, strict=True
