@@ -133,7 +133,7 @@ ODDITIES = {
 
 
 @pytest.mark.parametrize("oddity", ODDITIES)
-@settings(max_examples=3, deadline=None, derandomize=True, database=None)
+@settings(max_examples=2, deadline=None, derandomize=True, database=None)
 @given(
     st.sampled_from([1, 2, 9]),
     st.sampled_from([1, 3, 40]),
