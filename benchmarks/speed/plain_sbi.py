@@ -15,6 +15,7 @@ from sbi.neural_nets.embedding_nets import CNNEmbedding
 from sbi.utils import BoxUniform
 
 if __name__ == "__main__":
+    sys.path.insert(0, ".")  # the case imports its problem from beside it
     method, count, problem = sys.argv[1], int(sys.argv[2]), runpy.run_path("case.py")["problem"]
     torch.manual_seed(0)
     rng, ones = np.random.default_rng(0), torch.ones(len(problem.templates))

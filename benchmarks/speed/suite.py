@@ -7,7 +7,6 @@ our CPU time. A ROW such as `map npe`, `lensing` or `python` picks the rows that
 """
 
 import argparse
-import runpy
 import shutil
 import sys
 from collections.abc import Callable, Iterator
@@ -18,6 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 import cosmili
+from benchmarks.problems.warped import Warped
 from benchmarks.workflow_runs import COSMILI, REPOSITORY, SNAKEMAKE, Cost, measure, write_config
 from cosmili.config.reading import read_yaml
 
@@ -66,7 +66,7 @@ def prepare(case: Case, method: str, folder: Path) -> Path:
     shutil.copy(HERE.parent / "problems" / "warped.py", folder)
     rng = np.random.default_rng(1)
     truths = rng.uniform(-0.8, 0.8, (case.observations, case.parameters))
-    observed = runpy.run_path(str(folder / "case.py"))["simulate"](truths, rng)
+    observed = Warped(case.parameters, case.shape).simulate(truths, rng)
     np.save(folder / "observed.npy", observed)
     for i, x in enumerate(observed):
         np.save(folder / f"o{i}.npy", x)
@@ -82,9 +82,9 @@ def prepare(case: Case, method: str, folder: Path) -> Path:
     return write_config(folder, settings)
 
 
-def accuracy(folder: Path, chain: Callable[[int], tuple]) -> str:
+def accuracy(case: Case, folder: Path, chain: Callable[[int], tuple]) -> str:
     problem, observed = (
-        runpy.run_path(str(folder / "case.py"))["problem"],
+        Warped(case.parameters, case.shape),
         np.load(folder / "observed.npy"),
     )
     errors = [problem.errors(x, *chain(i)) for i, x in enumerate(observed[:SCORED_OBSERVATIONS])]
@@ -101,13 +101,13 @@ def run_case(name: str, method: str, way: list, patience: float, folder: Path) -
         return chain.theta, chain.weights
 
     verdict = results.summary["observations"]["o0"][method]["verdict"]
-    line = f"{cost}; {accuracy(folder, ours)}; {verdict}"
+    line = f"{cost}; {accuracy(case, folder, ours)}; {verdict}"
     if method in ("npe", "nle", "nre") and patience:
         command = [sys.executable, HERE / "plain_sbi.py", method, str(case.simulations)]
         peer = measure(command, folder, cpu_limit=patience * cost.cpu)
         line += f" | sbi: {_beside(peer, cost, patience)}"
         if (folder / "draws.npy").exists():
-            line += f"; {accuracy(folder, lambda i: (np.load(folder / 'draws.npy')[i],))}"
+            line += f"; {accuracy(case, folder, lambda i: (np.load(folder / 'draws.npy')[i],))}"
     return line
 
 
