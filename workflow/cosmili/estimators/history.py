@@ -7,18 +7,12 @@ from typing import Any
 from cosmili.estimators.loop import Record
 
 
-def loss_history(
-    winner: Record | None, candidates: Mapping[str, Record], offset: float
-) -> dict[str, Any]:
-    """`offset` is added to every loss. JSON has no inf, so an overflow is None.
-
-    An emulator has no winner.
-    """
+def loss_history(winner: Record, candidates: Mapping[str, Record], offset: float) -> dict[str, Any]:
+    """`offset` is added to every loss. JSON has no inf, so an overflow is None."""
 
     def shifted(*losses: float) -> list[float | None]:
         return [float(loss + offset) if math.isfinite(loss) else None for loss in losses]
 
-    winner = winner or Record()
     best_loss, best_epoch = winner.best()
     return {
         "training_loss": shifted(*winner.training_loss),

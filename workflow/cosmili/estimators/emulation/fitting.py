@@ -18,6 +18,7 @@ from cosmili.estimators.emulation.warps import warped_basis
 from cosmili.estimators.estimator import Estimator
 from cosmili.estimators.history import loss_history
 from cosmili.estimators.learned import Blueprint
+from cosmili.estimators.loop import Record
 from cosmili.estimators.options import LikelihoodSettings
 from cosmili.estimators.preprocessing import Preprocessing
 from cosmili.estimators.screening import BLUR, independent_columns, lattice_steps, varying_columns
@@ -82,7 +83,7 @@ class Emulation:
         dimensions, settings = self.units.basis.dimensions, LikelihoodSettings()
         blueprint = Blueprint(settings.tag, ARCHITECTURE, compression, dimensions, (size,))
         history = {"architecture": ARCHITECTURE, "brief": False, "compression": compression}
-        history |= loss_history(None, {}, 0) | {"choices": []}
+        history |= loss_history(Record(), {}, 0) | {"choices": []}
         network = Emulator.of(self.model)
         return Estimator(blueprint, settings, self.shape, Preprocessing(steps), network, history)
 

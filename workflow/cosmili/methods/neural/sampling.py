@@ -12,7 +12,6 @@ from cosmili.core.seeds import derive_rng
 from cosmili.diagnostics.reach import check_network, with_outcomes
 from cosmili.estimators.design.learned import design_of
 from cosmili.estimators.loading import load_estimator
-from cosmili.estimators.options import FlowMatchingSettings
 from cosmili.estimators.posterior import NeuralPosterior
 from cosmili.problem.observations import load_data
 from cosmili.problem.parameters import Priors, PriorSection
@@ -74,9 +73,7 @@ def sample_held_out(
     rows, arrays = np.flatnonzero(valid_rows(x)), {}
     parts = [(posterior, np.arange(len(rows)))]
     if held_out is None:
-        flowing = isinstance(ensemble.members[0].settings, FlowMatchingSettings)
-        quick = posterior.direct and not flowing
-        rows = rows[: max(most or 0, MOST_IF_QUICK) if quick else most]
+        rows = rows[: max(most or 0, MOST_IF_QUICK) if posterior.direct else most]
         folds, arrays = range(ensemble.folds), {"folds": np.array(ensemble.folds)}
         blind = [replace(posterior, ensemble=ensemble.blind_to(fold)) for fold in folds]
         parts = [(blind[fold], np.flatnonzero(rows % len(folds) == fold)) for fold in folds]
