@@ -3,16 +3,25 @@
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 from cosmili.core.arrays import Array
 from cosmili.core.sections import Section
 from cosmili.readers.files import DataFile
 from cosmili.simulators.base import Simulator
 from cosmili.simulators.spectrum.support import Support
+from cosmili.statistics.fields import Symmetry
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+
+class MapPart(NamedTuple):
+    name: str
+    shape: tuple[int, ...]  # with the channels first
+    side: float  # of the first axis after the channels, in radians for the sky
+    mask: DataFile | None
+    symmetries: tuple[Symmetry, ...]
 
 
 class SimulatorOptions(Section):
@@ -22,6 +31,11 @@ class SimulatorOptions(Section):
     numerics: ClassVar[int] = 1
     # Optional fields that no simulation depends on. A stage gets only those that it asks for.
     extras: ClassVar[tuple[str, ...]] = ()
+
+    @property
+    def map_part(self) -> MapPart | None:
+        """If its data are one map, which is cheap to make again from its seed."""
+        return None
 
     @property
     def citations(self) -> tuple[str, ...]:

@@ -69,8 +69,8 @@ class Support:
     @cached_property
     def _wiggly(self) -> Callable[[Array], Array]:
         configure_jax()
+        from cosmili.core.batched import batched
         from cosmili.cosmology.wiggles import wiggly_spectrum
-        from cosmili.simulators.compiled import batched
 
         k = self.wavenumbers
         return batched(

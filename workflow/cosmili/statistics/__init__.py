@@ -1,0 +1,1 @@
+"""Statistics of maps, boxes and catalogues, computed alike from simulations and observations."""
