@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from cosmili.core.errors import InputError
 from cosmili.storage.atomic import published
 from cosmili.storage.integrity import find_damage
-from cosmili.storage.shards import SimulationSet, new_shard
+from cosmili.storage.sets import SimulationSet
+from cosmili.storage.shards import new_shard
 
 THETA, X = np.arange(20.0).reshape(10, 2), np.arange(60.0).reshape(10, 2, 3)
 SEEDS = np.arange(10)

@@ -13,7 +13,7 @@ from cosmili.core.chain import Chain
 from cosmili.core.errors import InputError, suggestion
 from cosmili.core.formats import check_format
 from cosmili.problem.parameters import PriorSection
-from cosmili.storage.shards import SimulationSet
+from cosmili.storage.sets import SimulationSet
 
 if TYPE_CHECKING:
     from getdist import MCSamples

@@ -6,7 +6,8 @@ from cosmili.core.prior import Logarithmic, Normal, Prior, Uniform
 from cosmili.estimators.design.departure import departure
 from cosmili.estimators.design.learned import learn_design
 from cosmili.estimators.groups import Groups
-from cosmili.storage.shards import SimulationSet, new_shard
+from cosmili.storage.sets import SimulationSet
+from cosmili.storage.shards import new_shard
 
 TIED = Prior(
     {"a": Normal(0, 1, low=-1), "b": Normal(2, 3), "c": Uniform(0, 1)},

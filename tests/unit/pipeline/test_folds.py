@@ -9,7 +9,7 @@ from cosmili.pipeline.launch import open_graph
 from cosmili.pipeline.planning.site import Site
 from cosmili.pipeline.snapshot import freeze, thaw
 from cosmili.pipeline.targets import Targets
-from cosmili.storage.shards import SimulationSet
+from cosmili.storage.sets import SimulationSet
 
 BASE = """
 name: test

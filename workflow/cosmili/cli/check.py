@@ -5,9 +5,15 @@ from collections.abc import Generator, Iterator
 from dataclasses import replace
 from typing import cast
 
-from cosmili.config.checks import check_analysis, check_shape
+from cosmili.config.checks import check_analysis
+from cosmili.config.data import check_shape
 from cosmili.config.pretraining import cheap_suite
 from cosmili.config.readings import describe_files
+from cosmili.config.analysis import Analysis
+from cosmili.core.arrays import Array
+from cosmili.core.parts import Layout
+from cosmili.problem.observer import Observer
+from cosmili.statistics.recipe import Measurer
 from cosmili.core.errors import naming
 from cosmili.core.progress import duration
 from cosmili.pipeline.graph import Graph
@@ -30,34 +36,30 @@ def check_project(graph: Graph) -> Iterator[str]:
     yield f"methods       {', '.join(analysis.methods)}"
     yield from (f"read          {line}" for line in describe_files(analysis))
     if isinstance(analysis.simulations, Imported):
-        suite = Suite(analysis.simulations, analysis.training_prior)
+        suite = Suite(analysis.simulations, analysis.training_prior, analysis.unstored or ())
         yield f"simulations   {len(suite.rows):,} of {len(suite.theta):,} rows lie within the prior"
         if suite.grouped:
             yield f"groups        those rows come from {suite.simulations:,} simulations"
-        yield f"data shape    {(shape := suite.row_shape)}"
+        row, layout = suite.first_row(analysis.data_plan.unstored)
+        yield from _data(analysis, analysis.simulator, layout, row)
     else:
-        shape = yield from _simulations(graph)
+        layout = yield from _simulations(graph)
     if crossed := [label for label, each in graph.estimators.items() if each.folds > 1]:
         folds = graph.shared.folds
         yield f"calibration   by cross-validation in {folds} folds, for {', '.join(crossed)}"
     if graph.shared.cheap:
         with naming("pretraining", always=True):
-            yield from _pretraining(graph, graph.shared.cheap, shape)
+            yield from _pretraining(graph, graph.shared.cheap, layout)
     yield "The config is ready to run."
 
 
-def _simulations(graph: Graph) -> Generator[str, None, tuple[int, ...]]:
-    """Returns their shape."""
+def _simulations(graph: Graph) -> Generator[str, None, Layout]:
+    """Returns their layout."""
     analysis, timed = graph.analysis, any(m.needs_likelihood for m in graph.analysis.listed)
     trial, simulator, notes = _try(graph.shared, likelihood=timed)
     yield from (f"simulator     {note}" for note in notes)
-    yield f"data shape    {(shape := trial.x.shape[1:])}"
+    yield from _data(analysis, simulator, trial.layout, trial.x[0])
     yield f"failures      {_failures(trial)}"
-    check_shape(analysis, shape)
-    for name, observation in analysis.observations.items():
-        with naming(f"observations.{name}"):
-            if not observation.is_mock:
-                observation.read(simulator, shape)
     observations = len(analysis.observations)
     used = sum(analysis.counts) + sum(
         method.design_size + observations * method.simulations_per_observation
@@ -65,22 +67,43 @@ def _simulations(graph: Graph) -> Generator[str, None, tuple[int, ...]]:
     )
     stored = used + sum(task.part["rows"].size for task in graph.held_out_shards)
     total = stored + analysis.replicas * len(analysis.predicted) * observations
-    size = 8 * stored * (math.prod(shape) + len(analysis.names) + 1)
+    remade = analysis.data_plan.remade
+    values = Measurer(remade).of_simulations(trial.layout.split(trial.x[:1]))[0] if remade else trial.x
+    size = stored * (values[0].nbytes + 8 * (len(analysis.names) + 1))
     yield f"simulations   {total:,}, of which {total - used:,} for the diagnostics"
     yield f"time          {duration(trial.row_seconds * total)} to simulate them on this machine"
     yield f"disk          {size / 1e6:,.1f} MB"
-    return shape
+    return trial.layout
 
 
-def _pretraining(graph: Graph, cheap: Source, shape: tuple[int, ...]) -> Iterator[str]:
+def _data(
+    analysis: Analysis, simulator: SimulatorOptions | None, layout: Layout, row: Array
+) -> Iterator[str]:
+    """Every statistic is tried on a simulation, and on each observation."""
+    observer = Observer.of(analysis.data_plan, layout, simulator, row)
+    check_shape(analysis, observer.shapes)
+    for name, observation in analysis.observations.items():
+        with naming(f"observations.{name}"):
+            parts = {} if observation.is_mock else observer.measured(observer.read(observation))
+            for method in [*analysis.listed, *analysis.sources] if parts else ():
+                observer.check(method.recipe, parts)
+    yield f"data shape    {layout}"
+    if gone := analysis.data_plan.remade or analysis.data_plan.unstored:
+        again = ", but made again where needed" * bool(analysis.data_plan.remade)
+        yield f"unstored      {', '.join(gone.dropped)}{again}"
+    for method in analysis.listed if any(method.recipe for method in analysis.listed) else ():
+        yield f"seen by       {method.label}: {observer.shapes.seen_by(method.recipe)}"
+
+
+def _pretraining(graph: Graph, cheap: Source, layout: Layout) -> Iterator[str]:
     if isinstance(cheap.simulations, CheapImported):
         suite = cheap_suite(graph.analysis, cheap.simulations)
         has, lines = suite.names, list[str]()
         yield f"pretraining   {len(suite.rows):,} of {len(suite.theta):,} rows lie within the prior"
     else:
         (trial, _, lines), has, count = _try(cheap), cheap.prior.names, sum(cheap.counts)
-        check_same_shape(trial.x.shape[1:], shape)
-        size = 8 * count * (math.prod(shape) + len(has) + 1)
+        check_same_shape(trial.layout, layout)
+        size = 8 * count * (layout.size + len(has) + 1)
         cost = f"{duration(trial.row_seconds * count)} on this machine, {size / 1e6:,.1f} MB"
         yield f"pretraining   {count:,} simulations: {cost}"
         lines.append(f"failures: {_failures(trial)}")

@@ -16,14 +16,14 @@ from pydantic import (
 from cosmili.config.jobs import Jobs, PlanSettings
 from cosmili.config.variants import Variant, VariantName, spelling
 from cosmili.core.errors import InputError, suggestion
-from cosmili.core.sections import as_list
+from cosmili.core.sections import MethodSettings, as_words
 from cosmili.methods.importance.method import SUFFIX, refined
-from cosmili.methods.method import Method, NoOptions
+from cosmili.methods.method import Method
 from cosmili.methods.registry import METHODS
 from cosmili.problem.problem import Problem
 from cosmili.report.options import PlotSettings
 
-DEFAULT_REPLICAS = 5000
+DEFAULT_REPLICAS, MAP_REPLICAS = 5000, 1000
 
 
 def _field_of(method: str) -> str:
@@ -33,7 +33,7 @@ def _field_of(method: str) -> str:
 METHOD_SECTIONS: dict[str, Any] = {
     _field_of(name): (method.Options, Field(default_factory=method.Options, alias=name))
     for name, method in METHODS.items()
-    if method.Options is not NoOptions
+    if method.Options is not MethodSettings
 }
 if TYPE_CHECKING:
     WithMethodSections = Problem
@@ -57,10 +57,6 @@ def _chosen(name: str, info: ValidationInfo) -> str:
     return choices[spelling(name)]
 
 
-def _words(given: Any) -> list[str]:
-    return " ".join(map(str, as_list(given))).replace(",", " ").split()
-
-
 class Analysis(WithMethodSections):
     """A prior, a simulator and observations, and the methods to run on them."""
 
@@ -71,10 +67,14 @@ class Analysis(WithMethodSections):
     methods: Annotated[
         list[Annotated[str, AfterValidator(_chosen)]],
         Field(min_length=1),
-        BeforeValidator(_words),
+        BeforeValidator(as_words),
         AfterValidator(lambda names: list(dict.fromkeys(names))),
     ] = ["npe"]
     """Methods and variants. `-is` after a neural one refines it by importance sampling."""
+    merit: Annotated[list[str], Field(min_length=2, max_length=2), BeforeValidator(as_words)] | None = (
+        Field(None, alias="figure_of_merit")
+    )
+    """The two parameters whose figure of merit is given. By default the first two that are free."""
     plots: PlotSettings = PlotSettings()
     jobs: Jobs = Jobs()
     plan: PlanSettings = PlanSettings()
@@ -111,10 +111,16 @@ class Analysis(WithMethodSections):
         if self.diagnostics.replicas is not None:
             return self.diagnostics.replicas
         if self.simulator.cheap:
-            return DEFAULT_REPLICAS
+            return MAP_REPLICAS if self.simulator.map_part else DEFAULT_REPLICAS
         each = sum(method.simulations_per_observation for method in self.sources)
         share = (sum(self.counts) // len(self.observations) + each) // (5 * len(self.methods))
         return min(max(share, 50), DEFAULT_REPLICAS)
+
+    @property
+    def figure_of_merit(self) -> list[str] | None:
+        """None with a single parameter."""
+        pair = self.merit or self.free_names[:2]
+        return pair if len(pair) == 2 else None
 
     @property
     def predicted(self) -> list[Method]:

@@ -3,7 +3,9 @@
 import numpy as np
 
 from cosmili.config.analysis import Analysis
-from cosmili.config.pretraining import check_pretraining, pretraining_shape
+from cosmili.config.pretraining import check_pretraining, pretraining_layout
+from cosmili.config.data import check_data, check_observations
+from cosmili.core.parts import Layout
 from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError, naming, suggestion
 from cosmili.core.prior import Prior
@@ -22,17 +24,18 @@ SPACINGS_BEYOND_SUITE = 6  # a suite's last value may fall so far short of where
 RANGE_DRAWS = 1000
 
 
-def check_analysis(analysis: Analysis) -> tuple[int, ...] | None:
-    """Returns the shape of a simulation, unless only a download or a trial run can tell it."""
+def check_analysis(analysis: Analysis) -> Layout | None:
+    """Returns the layout of a simulation, unless only a download or a trial run can tell it."""
     _check_names(analysis)
     _check_methods(analysis)
+    check_data(analysis)
     for name, observation in analysis.observations.items():
         with naming(f"observations.{name}"):
             observation.true_values(analysis)
             if observation.is_mock and analysis.simulator is None:
                 raise InputError("a mock needs a simulator. Give the data as file or values.")
     with naming("simulator"):
-        shape = analysis.simulator.check(analysis.names) if analysis.simulator else None
+        layout = analysis.simulator.layout(analysis.names) if analysis.simulator else None
     check_pretraining(analysis)
     if any(file.pending for file in files_in(analysis)):
         return None
@@ -42,44 +45,20 @@ def check_analysis(analysis: Analysis) -> tuple[int, ...] | None:
             analysis.simulator.check_prior(_ranges(prior))
     if isinstance(analysis.simulations, Imported):
         with naming("simulations"):
-            suite = Suite(analysis.simulations, analysis.training_prior)
-            shape, count = _check_suite(analysis, suite, shape), suite.simulations
+            suite = Suite(analysis.simulations, analysis.training_prior, analysis.unstored or ())
+            layout, count = _check_suite(analysis, suite, layout), suite.simulations
     on_training_set = any(method.uses_training_set for method in analysis.sources)
     if on_training_set:
         _check_folds(analysis, count)
     if cheap := analysis.cheap_simulator:
         with naming("pretraining.simulator", always=True):
             cheap.check_prior(_ranges(analysis.pretraining_section.build()))
-    cheap_shape = pretraining_shape(analysis)
+    pretraining_layout(analysis)
     if on_training_set and analysis.new_prior:
         with naming("new_prior"):
             _check_reach(analysis, count)
-    sizes = {shape} if shape else set()
-    for name, observation in analysis.observations.items():
-        with naming(f"observations.{name}"):
-            x = None if observation.is_mock else observation.read(analysis.simulator, shape)
-            if x is not None and analysis.simulator:
-                analysis.simulator.check_observation(x, analysis.names)
-        # Data that are given tell the size even if the simulator cannot yet.
-        sizes |= {x.shape} if x is not None and x.ndim == 1 else set()
-    for size in sorted(sizes):
-        _check_methods_on(analysis, size)
-    # Without a simulation to go by, flat data may yet be given its shape.
-    if shape and cheap_shape:
-        check_same_shape(cheap_shape, shape)
-    return shape
-
-
-def check_shape(analysis: Analysis, shape: tuple[int, ...]) -> None:
-    """For the shape of a simulation, once that is known."""
-    _check_methods_on(analysis, shape)
-    if cheap_shape := pretraining_shape(analysis):
-        check_same_shape(cheap_shape, shape)
-
-
-def _check_methods_on(analysis: Analysis, shape: tuple[int, ...]) -> None:
-    for method in analysis.sources:
-        method.check_shape(shape)
+    check_observations(analysis, layout)
+    return layout
 
 
 def _check_folds(analysis: Analysis, simulations: int) -> None:
@@ -113,11 +92,10 @@ def _check_names(analysis: Analysis) -> None:
                 f"parameters.{name}: it is fixed in the simulations, and cannot change."
             )
     shown = [n for n in names if n in analysis.derived or n not in section.fixed_names]
-    for name in analysis.expand(analysis.plots.parameters or []):
-        if name not in shown:
-            raise InputError(
-                f"plots.parameters: '{name}' is not inferred. {suggestion(name, shown)}"
-            )
+    plotted = analysis.expand(analysis.plots.parameters or [])
+    for key, listed in (("plots.parameters", plotted), ("figure_of_merit", analysis.merit or [])):
+        if absent := [name for name in listed if name not in shown]:
+            raise InputError(f"{key}: '{absent[0]}' is not inferred. {suggestion(absent[0], shown)}")
 
 
 def _check_methods(analysis: Analysis) -> None:
@@ -180,11 +158,9 @@ def _simulations_needed(analysis: Analysis, suite: Suite) -> tuple[int, str]:
     return to_split, ", or lower diagnostics.held_out"
 
 
-def _check_suite(
-    analysis: Analysis, suite: Suite, shape: tuple[int, ...] | None
-) -> tuple[int, ...]:
-    if shape not in (None, suite.row_shape):
-        raise InputError(f"x has rows of shape {suite.row_shape}, but the simulator makes {shape}.")
+def _check_suite(analysis: Analysis, suite: Suite, layout: Layout | None) -> Layout | None:
+    if layout not in (None, suite.layout):
+        raise InputError(f"x has rows of shape {suite.layout}, but the simulator makes {layout}.")
     needed, advice = _simulations_needed(analysis, suite)
     if suite.simulations < needed:
         found = f"{len(suite.rows)} of {len(suite.theta)} rows lie within the prior"
@@ -195,7 +171,7 @@ def _check_suite(
         )
     if any(method.uses_training_set for method in analysis.sources):
         _check_overlap(analysis, suite)
-    return suite.row_shape
+    return None if analysis.data_plan.unstored else suite.layout
 
 
 def _check_overlap(analysis: Analysis, suite: Suite) -> None:

@@ -2,6 +2,7 @@
 
 from cosmili.config.analysis import Analysis
 from cosmili.core.errors import InputError, naming
+from cosmili.core.parts import Layout
 from cosmili.problem.simulations import CheapImported, CheapSimulated
 from cosmili.problem.suite import Suite
 from cosmili.readers.files import files_in
@@ -38,19 +39,19 @@ def check_pretraining(analysis: Analysis) -> None:
         raise InputError(f"pretraining.simulator: {error}{hint}") from None
 
 
-def pretraining_shape(analysis: Analysis) -> tuple[int, ...] | None:
+def pretraining_layout(analysis: Analysis) -> Layout | None:
     """That of its data, unless only a download or a trial run can tell it."""
     given = analysis.pretraining
     if not given or any(file.pending for file in files_in(analysis)):
         return None
     if isinstance(given, CheapImported):
-        return cheap_suite(analysis, given).row_shape
-    return given.simulator.check(analysis.pretraining_section.names)
+        return cheap_suite(analysis, given).layout
+    return given.simulator.layout(analysis.pretraining_section.names)
 
 
 def cheap_suite(analysis: Analysis, given: CheapImported) -> Suite:
     with naming("pretraining"):
-        suite = Suite(given, analysis.training_prior)
+        suite = Suite(given, analysis.training_prior, analysis.unstored or ())
         if len(suite.rows) < MIN_ROWS:
             raise InputError(
                 f"{len(suite.rows)} of {len(suite.theta)} rows lie within the prior, but "

@@ -6,6 +6,9 @@ from cosmili.config.analysis import Analysis
 from cosmili.core.sections import Pinned, found_in
 from cosmili.problem.parameters import Correlation
 from cosmili.problem.simulations import CheapImported, Imported, SuiteFiles
+from cosmili.core.parts import WHOLE
+from cosmili.problem.suite_data import part_sources
+from cosmili.statistics.own import OwnStatistic
 from cosmili.problem.theta_table import ThetaTable
 from cosmili.readers.array_sources import RowFiles
 from cosmili.readers.arrays import (
@@ -32,10 +35,17 @@ def describe_files(analysis: Analysis) -> list[str]:
         readings += _of_suite(cheap, ThetaTable(cheap, analysis.training_prior).free()[0].names)
     elif cheap:
         readings += [("pretraining.simulator", *each) for each in cheap.simulator.readings()]
-    given = [(name, each, each.file) for name, each in analysis.observations.items() if each.file]
     readings += [
-        (f"observations.{name}", source.file, each.describe(analysis.simulator))
-        for name, each, source in given[:DESCRIBED_OBSERVATIONS]
+        (f"statistics.{name}", file, "which values to use")
+        for name, statistic in analysis.statistics.items()
+        for file in found_in(statistic, DataFile)
+        if not isinstance(statistic, OwnStatistic)
+    ]
+    given = [(name, each) for name, each in analysis.observations.items() if each.file]
+    readings += [
+        (f"observations.{name}", source.file, each.describe(part, analysis.simulator))
+        for name, each in given[:DESCRIBED_OBSERVATIONS]
+        for part, source in each.files.items()
     ]
     lines = [f"{file.by_name()} ({key}): {taken}" for key, file, taken in readings]
     if len(given) > DESCRIBED_OBSERVATIONS:
@@ -72,16 +82,18 @@ def _of_suite(suite: SuiteFiles, names: list[str]) -> Iterator[Reading]:
     else:
         taken = f"{describe_selection(table, None, path)}, in the order of `parameters`"
     yield f"{suite.key}.theta", suite.theta.file, _of_array(suite.theta.key) + taken
-    if isinstance(x := suite.x, RowFiles):
-        first, *_, last = 2 * (paths := x.paths())
-        taken = describe_selection(read_columns(first, x.key, "x"), suite.column, first)
-        files = f"{len(paths):,} files, {first.name} to {last.name}"
-        yield f"{suite.key}.x", x, f"{files}; of each, {_of_array(x.key)}{taken}"
-    elif is_text(x.file.path):
-        yield f"{suite.key}.x", x.file, _whole(x.file, "x")
-    else:
-        shape = " x ".join(map(str, open_array(x.file.path, x.key, "x").shape))
-        yield f"{suite.key}.x", x.file, f"{_of_array(x.key)}{shape} values"
+    for name, x in part_sources(suite).items():
+        key = f"{suite.key}.x" + f".{name}" * (name != WHOLE)
+        if isinstance(x, RowFiles):
+            first, *_, last = 2 * (paths := x.paths())
+            taken = describe_selection(read_columns(first, x.key, "x"), suite.column, first)
+            files = f"{len(paths):,} files, {first.name} to {last.name}"
+            yield key, x, f"{files}; of each, {_of_array(x.key)}{taken}"
+        elif is_text(x.file.path):
+            yield key, x.file, _whole(x.file, "x")
+        else:
+            shape = " x ".join(map(str, open_array(x.file.path, x.key, "x").shape))
+            yield key, x.file, f"{_of_array(x.key)}{shape} values"
 
 
 def _of_array(key: str | None) -> str:

@@ -49,7 +49,7 @@ def _marked(section: S, *fields: str) -> S:
 
 
 def _observation_differs(observation: Observation, simulator: SimulatorOptions | None) -> bool:
-    if (source := observation.file) is None:
+    if not isinstance(source := observation.file, ArrayFile):
         return False
     file, column = source.file, observation.column
     if file.download:
@@ -72,7 +72,9 @@ def _suite_differs(suite: Imported) -> bool:
         return True
     if isinstance(x := suite.x, RowFiles):
         return _columns_moved(read_columns(x.paths()[0], x.key, "x"), suite.column)
-    return is_text(x.file.path) and read_columns(x.file.path, None, "x").new_cells
+    if isinstance(x, dict) or not is_text(x.file.path):
+        return False
+    return read_columns(x.file.path, None, "x").new_cells
 
 
 def _columns_moved(table: Table, column: int | str | None) -> bool:

@@ -12,7 +12,7 @@ from pydantic import (
 )
 
 from cosmili.core.errors import InputError, suggestion
-from cosmili.core.sections import Section
+from cosmili.core.sections import MethodSettings, Section
 from cosmili.methods.importance.method import Importance, refined
 from cosmili.methods.registry import METHODS
 
@@ -44,7 +44,7 @@ class Variant(Section):
     written_as = {"type": "object", "required": ["method"]}
 
     method: str
-    settings: Section
+    settings: MethodSettings
 
     @model_validator(mode="before")
     @classmethod

@@ -112,6 +112,20 @@ class Section(BaseModel):
         )
 
 
+def as_words(given: Any) -> list[str]:
+    return " ".join(map(str, as_list(given))).replace(",", " ").split()
+
+
+class MethodSettings(Section):
+    """What every method takes."""
+
+    data: Annotated[
+        Annotated[list[str], Field(min_length=1), BeforeValidator(as_words)] | None,
+        Field(exclude_if=lambda data: data is None),  # so that it is in no key until it is used
+    ] = None
+    """The parts and statistics that it sees. By default all, but for what a `select` has cut."""
+
+
 class Pinned(Section):
     """Names files. It is dumped by their content for keys, and by their names for people."""
 

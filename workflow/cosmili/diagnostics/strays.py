@@ -9,7 +9,8 @@ from cosmili.core.arrays import Array
 from cosmili.core.failures import valid_rows
 from cosmili.diagnostics.findings import Finding, Outcome, tail_index
 from cosmili.diagnostics.wording import listed
-from cosmili.storage.shards import SimulationSet, rows_per_chunk
+from cosmili.storage.sets import SimulationSet
+from cosmili.storage.shards import rows_per_chunk
 
 MIN_ROWS = 15
 MAX_VALUES, MIN_VALUES_PER_ROW = 10**7, 20

@@ -9,7 +9,7 @@ import numpy as np
 from cosmili.core.arrays import Array
 from cosmili.core.prior import Prior
 from cosmili.estimators.design.learned import Design, design_of
-from cosmili.storage.shards import SimulationSet
+from cosmili.storage.sets import SimulationSet
 
 Block = tuple[Array, Array]  # latent (n, d) and x (n, ...)
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import Discriminator, Field, Tag, model_validator
 
 from cosmili.core.errors import InputError
-from cosmili.core.sections import Count, Positive, Section
+from cosmili.core.sections import MethodSettings, Count, Positive, Section
 from cosmili.usercode.reference import CodeReference
 
 CompressionName = Literal["auto", "none", "pca", "score", "moped", "canonical", "mlp", "cnn"]
@@ -30,7 +30,7 @@ SBI_SETTINGS = ("members", "max_epochs", "validation_fraction", "batch_size", "l
 SBI_IMPLIED = {"backend": "sbi", "compression": "none", "guide": False, "pretraining": False}
 
 
-class EstimatorSettings(Section):
+class EstimatorSettings(MethodSettings):
     """How an estimator is built and trained."""
 
     tag: ClassVar[str]  # names the kind in stored files, seeds and messages
@@ -116,7 +116,7 @@ class EstimatorSettings(Section):
         refused = [
             name
             for name, value in self
-            if name not in honoured and value not in (stock[name], SBI_IMPLIED.get(name))
+            if name not in [*honoured, "data"] and value not in (stock[name], SBI_IMPLIED.get(name))
         ]
         if refused:
             raise InputError(

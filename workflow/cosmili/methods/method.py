@@ -2,20 +2,21 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
-from cosmili.core.sections import Section
+from cosmili.core.sections import MethodSettings
 from cosmili.diagnostics.standing import Standing
 from cosmili.estimators.options import EstimatorSettings
 from cosmili.problem.problem import Problem
 from cosmili.storage.chains import chain_file, details_file
+from cosmili.core.errors import naming
+from cosmili.statistics.recipe import Recipe
+from cosmili.tasks.views import DataView, view_of
+from cosmili.core.parts import Layout
 from cosmili.tasks.shared import Shared
 from cosmili.tasks.source import Shards
 from cosmili.tasks.task import Call, Input, Task
-
-
-class NoOptions(Section):
-    """A method that has no settings."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Method(ABC):
     """A subclass needs only `name` and `sample`. This module imports neither torch nor JAX."""
 
     name: ClassVar[str]
-    Options: ClassVar[type[Section]] = NoOptions
+    Options: ClassVar[type[MethodSettings]] = MethodSettings
     citations: ClassVar[tuple[str, ...]] = ()
 
     needs_simulator: ClassVar[bool] = False
@@ -80,8 +81,18 @@ class Method(ABC):
     def check(self) -> None:  # noqa: B027
         """Raise InputError if it cannot run. This comes before any file is downloaded."""
 
-    def check_shape(self, shape: tuple[int, ...]) -> None:  # noqa: B027
-        """Raise InputError if it cannot run on data of this shape."""
+    def check_layout(self, layout: Layout) -> None:  # noqa: B027
+        """Raise InputError if it cannot run on such data."""
+
+    @cached_property
+    def recipe(self) -> Recipe | None:
+        """What it sees of the data, unless that is just what the simulator gives."""
+        with naming(f"{self.config_key}.data"):
+            recipe = self.problem.data_plan.seen(self.options.data)
+        return None if self.needs_likelihood else recipe
+
+    def view(self, shared: Shared) -> DataView:
+        return view_of(shared, self.recipe)
 
     @property
     def standing(self) -> Standing:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field
 
-from cosmili.core.sections import Count, Section
+from cosmili.core.sections import MethodSettings, Count, Section
 from cosmili.core.seeds import derive_seed
 from cosmili.methods.method import Method
 from cosmili.tasks.shared import Shared
@@ -20,7 +20,7 @@ SIMULATE = Stage(
 )
 
 
-class RoundSettings(Section):
+class RoundSettings(MethodSettings):
     shard_size: Count | None = None
     """Simulations per job. By default 10,000, or a quarter of a round for your own simulator."""
 
@@ -53,7 +53,7 @@ class Sequential(Method):
 
     def rounds(self, shared: Shared, observation: str) -> list[dict[str, Any]]:
         """The proposal and the shards of each."""
-        settings = self.options.for_proposals()
+        settings, view = self.options.for_proposals(), self.view(shared)
         rounds: list[dict[str, Any]] = []
         given = self.given(shared) | self._about(shared, observation) | {"settings": settings}
         for index in range(self.options.rounds):
@@ -61,14 +61,14 @@ class Sequential(Method):
             proposal = shared.task(self.propose, given | {"rounds": list(rounds)}, **place)
             shards = shared.shards(
                 SIMULATE,
-                {"proposal": proposal, "model": shared.model(), "matched": self.matched},
+                {"proposal": proposal, "model": view.model(), "matched": self.matched},
                 f"{self.name}-round{index}",
                 [self._rows(index)],
                 size=self.options.shard_size,
                 size_if_costly=-(-self._rows(index) // 4),
                 about={
                     "observation": observation,
-                    "data": shared.observation_keys[observation],
+                    "data": view.data(observation).identity,
                     "prior": self.problem.prior_section.identity(),
                     self.name: settings.identity(),
                 },
@@ -85,7 +85,7 @@ class Sequential(Method):
 
     def _about(self, shared: Shared, observation: str) -> dict[str, Any]:
         seed = derive_seed(self.problem.seed, self.name, observation)
-        return {"data": shared.data(observation), "seed": seed}
+        return {"data": self.view(shared).data(observation), "seed": seed}
 
     def _rows(self, index: int) -> int:
         return self.options.rows(index, self.problem.dimensions)

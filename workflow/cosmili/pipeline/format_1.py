@@ -39,7 +39,8 @@ def stored_keys(graph: Graph, simulator: Mapping[str, Any] | None = None) -> Ite
     """
     analysis, shared = graph.analysis, graph.shared
     # The former keys did not cover what code loads, so they cannot tell if that has changed.
-    if any(code.loads for code in found_in(analysis.without("pretraining"), UserCode)):
+    codes = found_in(analysis.without("pretraining", "statistics"), UserCode)
+    if any(code.loads for code in codes) or analysis.unstored:
         return
     keys, sets = _Keys(graph, simulator), graph.root / "simulations"
 
@@ -117,6 +118,7 @@ class _Keys:
             method.label: method
             for method in (*analysis.sources, *analysis.listed)
             if method.label in METHODS
+            and not method.source.recipe
             and getattr(method.source.options, "backend", "cosmili") == "cosmili"
         }
         self._codes = {code.version: code for code in found_in(analysis, UserCode)}

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from cosmili.config.analysis import Analysis
-from cosmili.config.checks import check_analysis, check_shape
+from cosmili.config.checks import check_analysis
+from cosmili.config.data import check_shape
 from cosmili.methods.method import Estimators, Method
 from cosmili.tasks.shared import Shared
 from cosmili.tasks.source import Shards, Stored
@@ -51,6 +52,7 @@ class Graph:
             few_cheap_shards=analysis.jobs.pretraining.at_once == 1,
             planned_shard_size=shard_size,
             independent=independent,
+            recipes=[method.recipe for method in (*analysis.listed, *analysis.sources)],
             check_inputs=partial(check_analysis, analysis),
             check_shape=partial(check_shape, analysis),
         )
@@ -143,6 +145,7 @@ class Graph:
         methods = {
             method.label: {
                 "standing": method.standing,
+                "data": list(map(method.view(shared).batch_data, range(len(shared.batches)))),
                 "posteriors": self.posteriors[method.label],
                 "predictions": self.predictions.get(method.label),
                 "likelihood": self.likelihood_tests if method.needs_likelihood else None,
@@ -150,15 +153,17 @@ class Graph:
                 "own_simulations": method.source.design_size
                 + method.source.simulations_per_observation,
             }
+            | {"sees": self._sees(method)}
             | self._learned_from(method)
             for method in analysis.listed
         }
         given = {
             "name": analysis.name,
             "methods": methods,
-            "batches": [shared.batch_data(batch) for batch in range(len(shared.batches))],
+            "batches": shared.batches,
             "truths": {n: each.true_values(analysis) for n, each in analysis.observations.items()},
             "columns": analysis.columns,
+            "merit": analysis.figure_of_merit,
             "training": self.training_set,
             "pretraining": self.pretraining_set,
         }
@@ -208,6 +213,12 @@ class Graph:
         mocks = self.shared.set_folder(self.shared.training_key)
         return {mocks, *(shards.folder.parent for shards in self.shard_sets)}
 
+    def _sees(self, method: Method) -> Input:
+        """Methods that see the same should agree. Statistics add nothing to their parts."""
+        recipe, plan = method.recipe, self.analysis.data_plan
+        whole = recipe is None or (recipe.kept is None and not plan.cut)
+        return Input(None if whole else recipe, None if whole or not recipe else recipe.identity())
+
     def _learned_from(self, method: Method) -> dict[str, Any]:
         if not (found := self.estimators.get(method.source.label)):
             training = self.training_set if method.source.uses_training_set else None
@@ -223,8 +234,8 @@ class Graph:
         given = {
             "method": method.name,
             "posteriors": self.posteriors[method.label][batch],
-            "data": self.shared.batch_data(batch),
-            "model": self.shared.model(),
+            "data": method.view(self.shared).batch_data(batch),
+            "model": method.view(self.shared).model(),
             "replicas": self.analysis.replicas,
             "seed": self.analysis.seed,
         }

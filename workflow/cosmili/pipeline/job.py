@@ -20,6 +20,8 @@ from cosmili.pipeline.engine import running_job
 from cosmili.pipeline.snapshot import thaw
 from cosmili.pipeline.targets import Targets
 from cosmili.problem.model import Model
+from cosmili.problem.data import DataPlan
+from cosmili.statistics.recipe import Recipe
 from cosmili.storage.atomic import explaining_full_disk, write_json
 from cosmili.tasks.task import Input, Task
 from cosmili.usercode.code import UserCode
@@ -57,10 +59,17 @@ def run_task() -> None:
         leaves = [each.value if isinstance(each, Input) else each for each in task.call.leaves()]
         simulators = [each.options for each in leaves if isinstance(each, Model)]
         files = [file for options in simulators for file in options.read_while_running]
-        codes = found_in([*leaves, *simulators], UserCode)
+        codes = found_in([*leaves, *simulators, *_recipes(leaves, targets)], UserCode)
         named = naming("pretraining", always=True) if task.stage.for_pretraining else nullcontext()
         with named, watching(codes, files, Versions(targets.graph.root)):
             task.run()
+
+
+def _recipes(leaves: list[Any], targets: Targets) -> list[Recipe | None]:
+    """Of the statistics that a job may compute besides those that it is given."""
+    models, plan = [each for each in leaves if isinstance(each, Model)], targets.graph.shared.plan
+    given = [each.recipe for each in leaves if isinstance(each, Model | DataPlan)]
+    return given + [plan.unstored] * bool(models)
 
 
 def run_plan() -> None:

@@ -9,10 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from cosmili.config.checks import check_analysis, check_shape
+from cosmili.config.checks import check_analysis
+from cosmili.config.data import check_shape
 from cosmili.config.reading import merged, parse_analysis, read_configs
 from cosmili.core.errors import InputError
 from cosmili.pipeline.adjustments import advise_on_count, for_one_machine, planned
+from cosmili.problem.observer import SHAPES, Shapes
 from cosmili.pipeline.edits import OnEdit, keep_simulations, take_choice
 from cosmili.pipeline.engine import Engine
 from cosmili.pipeline.graph import Graph
@@ -54,8 +56,8 @@ def open_graph(settings: dict[str, Any], folder: Path) -> tuple[Graph, History]:
     graph = history.open(analysis)
     _ = graph.designs, graph.pretraining_set  # refuses too many shards
     # Once the data are made, a method that is added later can be checked against them.
-    if (data := graph.shared.data(graph.shared.batches[0][0]).value).exists():
-        check_shape(analysis, np.load(data, mmap_mode="r").shape)
+    if ((folder := graph.shared.observations.path) / SHAPES).exists():
+        check_shape(analysis, Shapes.read(folder))
     return graph, history
 
 

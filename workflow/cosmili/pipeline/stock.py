@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from cosmili.pipeline.targets import Targets
 from cosmili.storage.integrity import find_damage
 from cosmili.tasks.task import Task
+from cosmili.tasks.views import MEASURE
 
 
 class Stock:
@@ -20,7 +21,8 @@ class Stock:
         }
         present = {task for task in tasks if task.path.exists()}
         self.damaged: dict[Task, str] = {}
-        for task in (t for shards in graph.shard_sets for t in shards.tasks if examine):
+        shards = [task for each in graph.shard_sets for task in each.tasks]
+        for task in [*shards, *(task for task in tasks if task.stage is MEASURE)] if examine else ():
             if task in present and (damage := find_damage(task.path, reseal=reseal)):
                 self.damaged[task] = damage
         sources = {source.value: source.tasks[0] for source in targets.files.values()}

@@ -1,6 +1,6 @@
 """The data to analyse: a file, values, or a mock."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,8 +11,9 @@ from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError, suggestion
 from cosmili.core.sections import Section, as_list
 from cosmili.problem.parameters import PriorSection
-from cosmili.readers.array_sources import ArrayFile
-from cosmili.readers.arrays import describe_selection, read_columns, select_column
+from cosmili.readers.array_sources import ArrayFile, FileOrParts, PartName
+from cosmili.core.parts import WHOLE, Parts, missing_part
+from cosmili.readers.arrays import describe_selection, named_arrays, read_columns, select_column
 from cosmili.readers.surveys.files import is_survey_file
 from cosmili.simulators.options import SimulatorOptions
 
@@ -20,18 +21,21 @@ from cosmili.simulators.options import SimulatorOptions
 class Observation(Section):
     """One data set."""
 
-    file: ArrayFile | None = None
-    """A text, .npy, .npz, HDF5, zarr, FITS or survey file."""
+    file: FileOrParts | None = None
+    """A text, .npy, .npz, HDF5, zarr, FITS or survey file. For data in parts, one with an array for
+    each part, or a file under each part's name."""
     column: int | str | None = None
     """Which column of the file holds the data, by name or counted from 1 as they stand in it."""
-    values: list[Any] | None = None
-    """The data themselves."""
+    values: list[Any] | dict[PartName, list[Any]] | None = None
+    """The data themselves, or those of each part under its name."""
     truth: dict[str, float | list[float]] | None = None
     """The value of each free parameter, marked in plots. Alone, it asks for a mock."""
 
     @field_validator("values", mode="before")
     @classmethod
     def _numbers(cls, given: Any) -> Any:
+        if isinstance(given, dict) and given:
+            return {name: cls._numbers(as_list(each)) for name, each in given.items()}
         try:
             return np.array(as_list(given), dtype=float).tolist()
         except (TypeError, ValueError):
@@ -69,41 +73,68 @@ class Observation(Section):
             raise InputError(f"truth: add a value for {', '.join(missing)}.")
         return np.array(list(values.values()), dtype=float).tolist()
 
-    def read(self, simulator: SimulatorOptions | None, shape: tuple[int, ...] | None) -> Array:
-        """The given data, in the shape of a simulation if that is known."""
-        data = np.array(self.values) if self.file is None else self._from_file(self.file, simulator)
-        data = np.atleast_1d(data.squeeze())
-        data = simulator.cut(data) if simulator else data
-        if not np.isfinite(data).all():
-            position = np.flatnonzero(~np.isfinite(data))[0]
-            raise InputError(f"value {position + 1} is {data.flat[position]}. All must be finite.")
-        if shape is None:
-            return data
-        if data.shape not in ((np.prod(shape),), tuple(size for size in shape if size > 1)):
-            fix = "Give the same values, in the same order."
-            if data.ndim == 2 and len(data) == np.prod(shape):
-                fix = (
-                    "Choose one column with `column:`, or if commas are decimal marks, use points."
-                )
+    def read(
+        self,
+        simulator: SimulatorOptions | None,
+        raw: Sequence[str] = (WHOLE,),
+        derived: Sequence[str] = (),
+    ) -> Parts:
+        """As they are given, for a simulation with the parts `raw` and the statistics `derived`."""
+        names, given = [*raw, *derived], self.file or self.values
+        if isinstance(given, ArrayFile):
+            given = self._by_name(given, simulator, names) or given
+        if not isinstance(given, dict) and raw[1:]:
             raise InputError(
-                f"it has {_size(data.shape)}, but a simulation has {_size(shape)}. {fix}"
+                f"a simulation has the parts {', '.join(raw)}. Give an .npz file with an array of "
+                "each name, or `file: {PART: FILE, ...}`."
             )
-        return data.reshape(shape)
+        sources: dict[str, Any] = given if isinstance(given, dict) else {raw[0]: given}
+        if unknown := [name for name in sources if name not in names]:
+            raise missing_part(unknown[0], names)
+        return {
+            name: self._from_file(each, simulator, name) if self.file else np.array(each)
+            for name, each in sources.items()
+        }
 
-    def describe(self, simulator: SimulatorOptions | None) -> str:
-        """What is taken from its file, in words."""
-        assert self.file
-        path, key = self.file.file.verified(), self.file.key
-        if simulator and self._by_simulator(self.file, simulator) is not None:
+    @property
+    def files(self) -> dict[str, ArrayFile]:
+        return {WHOLE: self.file} if isinstance(self.file, ArrayFile) else self.file or {}
+
+    @property
+    def may_be_parts(self) -> bool:
+        """If so, it can be read only once the parts of a simulation are known."""
+        if not isinstance(source := self.file or self.values, ArrayFile):
+            return isinstance(source, dict)
+        return not source.key and len(named_arrays(source.file.verified())) > 1
+
+    def describe(self, name: str, simulator: SimulatorOptions | None) -> str:
+        """What is taken from one of its `files`, in words."""
+        source = self.files[name]
+        path, key = source.file.verified(), source.key
+        if simulator and self._by_simulator(source, simulator) is not None:
             return simulator.describe_observation(path)
-        taken = describe_selection(read_columns(path, key, "x"), self.column, path)
+        if not key and len(held := named_arrays(path)) > 1:
+            return f"of its arrays {', '.join(held)}, those that are named as a simulation's parts"
+        taken = describe_selection(read_columns(path, key, name), self.column, path)
         return f"array {key}, {taken}" if key else taken
 
-    def _from_file(self, source: ArrayFile, simulator: SimulatorOptions | None) -> Array:
+    def _by_name(
+        self, source: ArrayFile, simulator: SimulatorOptions | None, names: Sequence[str]
+    ) -> dict[str, ArrayFile]:
+        """The arrays of a file that bear these names, in any letter case."""
+        path = source.file.verified()
+        if source.key or (simulator and is_survey_file(path)):
+            return {}
+        held = {name.lower(): name for name in named_arrays(path)}
+        held |= {name: name for name in named_arrays(path)}
+        keys = {name: held.get(name) or held.get(name.lower()) for name in names}
+        return {name: source.model_copy(update={"key": key}) for name, key in keys.items() if key}
+
+    def _from_file(self, source: ArrayFile, simulator: SimulatorOptions | None, name: str) -> Array:
         path = source.file.verified()
         if simulator and (data := self._by_simulator(source, simulator)) is not None:
             return data
-        return select_column(read_columns(path, source.key, "x"), self.column, path)
+        return select_column(read_columns(path, source.key, name), self.column, path)
 
     def _by_simulator(self, source: ArrayFile, simulator: SimulatorOptions) -> Array | None:
         """Its conventions apply only where the user has not chosen."""
@@ -111,10 +142,6 @@ class Observation(Section):
         if source.key or (self.column is not None and not is_survey_file(path)):
             return None
         return simulator.read_observation(path)
-
-
-def _size(shape: tuple[int, ...]) -> str:
-    return f"{' x '.join(map(str, shape))} values"
 
 
 def load_data(paths: Mapping[str, Path]) -> Array:

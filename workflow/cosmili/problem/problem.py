@@ -3,10 +3,10 @@
 from functools import cached_property
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from cosmili.core.prior import Prior
-from cosmili.core.sections import Count, FileName
+from cosmili.core.sections import Count, FileName, as_words
 from cosmili.diagnostics.options import DiagnosticsSettings
 from cosmili.problem.columns import Columns, labels
 from cosmili.problem.observations import Observation
@@ -21,8 +21,16 @@ from cosmili.problem.simulations import (
 from cosmili.simulators.base import Simulator
 from cosmili.simulators.options import SimulatorOptions
 from cosmili.simulators.registry import AnySimulator
+from cosmili.statistics.registry import AnyStatistic
+from cosmili.statistics.fields import Symmetry
+from cosmili.readers.array_sources import PartName
+from cosmili.problem.data import DataPlan
 
 MAX_OBSERVATIONS = 10_000
+
+Symmetries = Annotated[
+    list[Symmetry], BeforeValidator(lambda given: [word.lower() for word in as_words(given)])
+]
 
 
 class Problem(PriorSection):
@@ -40,6 +48,14 @@ class Problem(PriorSection):
     """The training set."""
     pretraining: Pretraining | None = None
     """A cheaper simulator or suite, which the neural estimators learn from first."""
+    statistics: dict[PartName, AnyStatistic] = {}
+    """Further parts of the data, computed alike from simulations and observations."""
+    unstored: Annotated[list[str], BeforeValidator(as_words)] | None = None
+    """Parts of which only the statistics are stored, as they are huge or vary in length. By default
+    none, but for `lensing_maps` beyond 250 million pixels in all, which are made again if needed."""
+    symmetries: dict[PartName, Symmetries] | Symmetries | None = None
+    """What leaves a map just as likely: any of flips, rotations and shifts, for all maps or under
+    each part's name. A network that learns from the maps is shown them so transformed."""
     observations: Annotated[
         dict[FileName, Observation], Field(min_length=1, max_length=MAX_OBSERVATIONS)
     ]
@@ -104,6 +120,23 @@ class Problem(PriorSection):
         """The distribution of the parameters that the cheap simulator is given."""
         lacks = self.pretraining.lacks if isinstance(self.pretraining, CheapSimulated) else []
         return self.training_section.lacking(lacks)
+
+    @cached_property
+    def data_plan(self) -> DataPlan:
+        return self.plan_data(self.simulator, self.counts)
+
+    @property
+    def map_symmetries(self) -> dict[str, list[Symmetry]] | None:
+        """By the name of the part, or "" for all."""
+        part, given = self.simulator.map_part if self.simulator else None, self.symmetries
+        if given is None:
+            return {part.name: list(part.symmetries)} if part else None
+        return given if isinstance(given, dict) else {"": given}
+
+    def plan_data(self, simulator: SimulatorOptions | None, counts: list[int]) -> DataPlan:
+        """By the first count alone, so that appending to the list keeps the set."""
+        map_part = simulator.map_part if simulator else None
+        return DataPlan(self.statistics, self.unstored, map_part, sum(counts[:1]))
 
     def folds_of(self, simulations: int) -> int:
         """For the methods that can be cross-validated, given the independent simulations."""

@@ -7,9 +7,10 @@ from pydantic import BeforeValidator, Discriminator, Field, Tag, ValidationInfo
 
 from cosmili.core.designs import DesignKind
 from cosmili.core.errors import InputError
+from cosmili.core.parts import Layout
 from cosmili.core.sections import Count, Section, as_list
 from cosmili.problem.parameters import PriorSection
-from cosmili.readers.array_sources import ArrayFile, ArraySource
+from cosmili.readers.array_sources import ArrayFile, SourceOrParts
 from cosmili.readers.files import config_folder, config_path
 from cosmili.simulators.registry import AnySimulator
 
@@ -65,9 +66,9 @@ class SuiteFiles(Section):
 
     theta: ArrayFile
     """A table with a row for each simulation or row of x. Columns are matched by their names."""
-    x: ArraySource
+    x: SourceOrParts
     """The data, with rows along the first axis, or a path with {row} in it. They may be a whole
-    multiple of theta's."""
+    multiple of theta's. For data in parts, one of these under each part's name."""
     columns: dict[str, int | str] = {}
     """The column of `theta`, by name or counted from 1, for each parameter of another name."""
     group: int | str | None = None
@@ -92,7 +93,7 @@ class CheapImported(SuiteFiles):
     key = "pretraining"
 
 
-def check_same_shape(cheap: tuple[int, ...], costly: tuple[int, ...]) -> None:
+def check_same_shape(cheap: Layout, costly: Layout) -> None:
     if cheap != costly:
         raise InputError(
             f"pretraining: its data have the shape {cheap}, but the costly data have {costly}. "

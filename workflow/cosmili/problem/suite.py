@@ -1,6 +1,6 @@
 """A suite of simulations that the user already has."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -11,17 +11,21 @@ from cosmili.diagnostics.options import DiagnosticsSettings
 from cosmili.problem.groups import find_groups, interleaved
 from cosmili.problem.simulations import SuiteFiles
 from cosmili.problem.theta_table import ThetaTable
-from cosmili.readers.array_sources import RowFiles
-from cosmili.readers.arrays import is_text, open_array, read_columns, select_column
+from cosmili.core.parts import Layout
+from cosmili.problem.suite_data import SuitePart, part_sources
+from cosmili.statistics.recipe import Measurer, Recipe, Rows
 
 MAX_HELD_OUT_SHARE, MIN_HELD_OUT_GROUPS = 0.2, 20
 ROWS_TO_COMPARE, VALUES_TO_COMPARE, STACKED_SIGMAS = 64, 4096, 3.5
 
 
 class Suite:
-    def __init__(self, source: SuiteFiles, prior: Prior) -> None:
-        self._source = source
-        table, self._x = ThetaTable(source, prior), self._open_x()
+    def __init__(self, source: SuiteFiles, prior: Prior, unstored: Sequence[str] = ()) -> None:
+        table, self._unstored = ThetaTable(source, prior), unstored
+        self._parts = {
+            name: SuitePart(each, source.column, ragged=name in unstored)
+            for name, each in part_sources(source).items()
+        }
         prior, free = table.free()
         self._prior, self.names = prior, prior.names  # a suite for pretraining may lack some
         of_row = self._theta_rows(len(free))
@@ -30,7 +34,8 @@ class Suite:
         self.rows = np.flatnonzero(prior.contains(self.theta))
         self._labels = find_groups(free, table.group_names())[of_row[self.rows]]
         self.simulations = len(np.unique(self._labels))  # within the prior
-        self.row_shape = self.read_x(np.array([0])).shape[1:]
+        # Of the parts as they are in the files.
+        self.layout = Layout({name: rows[0].shape for name, rows in self.read(np.array([0])).items()})
 
     @property
     def grouped(self) -> bool:
@@ -51,12 +56,17 @@ class Suite:
         table, held_out = self._shuffled(rng), self.held_out(tests) if tests else 0
         return table[0, :held_out], table[:, held_out:]
 
-    def read_x(self, rows: Array) -> Array:
-        if isinstance(self._source.x, RowFiles):
-            return self._read_files([self._x[row] for row in rows], self._source.x.key)
-        rising, places = np.unique(rows, return_inverse=True)  # HDF5 reads no others
-        x = np.asarray(self._x[rising], dtype=float)[places]
-        return x.reshape(len(rows), *x.shape[1:] or (1,))
+    def read(self, rows: Array) -> dict[str, Rows]:
+        return {name: part.read(rows) for name, part in self._parts.items()}
+
+    def first_row(self, unstored: Recipe | None) -> tuple[Array, Layout]:
+        """The first that did not fail, as it would be stored."""
+        measurer = Measurer(unstored or Recipe())
+        for row in self.rows[:, None]:
+            x, layout = measurer.of_simulations(self.read(row))
+            if layout and np.isfinite(x).all():
+                return x[0], layout
+        raise InputError("simulations: every row of x holds NaN or inf.")
 
     @property
     def reach(self) -> Array:
@@ -71,7 +81,10 @@ class Suite:
 
     def _theta_rows(self, simulations: int) -> Array:
         """For each row of x, its row in a table of this length."""
-        count = len(self._x) if isinstance(self._x, list) else (*self._x.shape, 1)[0]
+        counts = {name: len(part) for name, part in self._parts.items()}
+        if min(counts.values()) < (count := max(counts.values())):
+            listed = ", ".join(f"{name} has {rows}" for name, rows in counts.items())
+            raise InputError(f"the parts of x must have the same rows, but {listed}.")
         each, extra = divmod(count, simulations)
         if extra or not each:
             raise InputError(
@@ -88,28 +101,15 @@ class Suite:
         """
         first = each * np.unique(np.linspace(0, simulations - 1, ROWS_TO_COMPARE).astype(int))
         rows = np.concatenate([first, first + 1, (first + simulations) % (each * simulations)])
-        flat = (self.read_x(row).ravel() for row in rows[:, None])  # singly, as fields are large
-        x = np.array([values[:: len(values) // VALUES_TO_COMPARE + 1].copy() for values in flat])
+        x = np.array([self._some_values(row) for row in rows])  # singly, as fields are large
         own, *others = np.split(x.argsort(0).argsort(0), 3)
         far, near = (np.abs(other - own).sum(1) for other in others)
         return bool((near < far).sum() - (near > far).sum() > STACKED_SIGMAS * np.sqrt(len(own)))
 
-    def _open_x(self) -> Any:
-        x = self._source.x
-        if isinstance(x, RowFiles):
-            return x.paths()
-        path = x.file.path
-        if is_text(path):
-            return select_column(read_columns(path, None, "x"), None, path)
-        return open_array(path, x.key, "x")
-
-    def _read_files(self, paths: list[Any], key: str | None) -> Array:
-        rows = []
-        for path in [self._x[0], *paths]:
-            values = select_column(read_columns(path, key, "x"), self._source.column, path)
-            rows.append(np.atleast_1d(values.squeeze()))
-            if rows[-1].shape != rows[0].shape:
-                raise InputError(
-                    f"{path} has shape {rows[-1].shape}, but the first has {rows[0].shape}."
-                )
-        return np.stack(rows[1:])
+    def _some_values(self, row: int) -> Array:
+        found = []
+        for name, (values,) in self.read(np.array([row])).items():
+            step = values.size // VALUES_TO_COMPARE + 1
+            overall = [values.size, np.square(values).sum()]  # of a part that may vary in length
+            found.append(overall if name in self._unstored else values.ravel()[::step])
+        return np.concatenate(found)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import (
+    AfterValidator,
     Discriminator,
     Tag,
     ValidationInfo,
@@ -13,6 +14,7 @@ from pydantic import (
 )
 
 from cosmili.core.errors import InputError
+from cosmili.core.parts import part_name
 from cosmili.core.sections import Pinned, Section
 from cosmili.readers.files import DataFile, config_folder, config_path
 from cosmili.storage.hashes import files_sha256
@@ -98,4 +100,23 @@ def _kind(given: Any) -> str:
 
 ArraySource = Annotated[
     Annotated[ArrayFile, Tag("[file]")] | Annotated[RowFiles, Tag("[rows]")], Discriminator(_kind)
+]
+
+# The keys of a single source, as it is written or dumped. Any others name parts.
+SOURCE_KEYS = {*ArrayFile.model_fields, *RowFiles.model_fields, *DataFile.model_fields}
+PartName = Annotated[str, AfterValidator(part_name)]
+
+
+def _one_or_parts(given: Any) -> str:
+    by_part = isinstance(given, dict) and not SOURCE_KEYS >= {str(key).lower() for key in given}
+    return "[parts]" if by_part else "[one]"
+
+
+FileOrParts = Annotated[
+    Annotated[ArrayFile, Tag("[one]")] | Annotated[dict[PartName, ArrayFile], Tag("[parts]")],
+    Discriminator(_one_or_parts),
+]
+SourceOrParts = Annotated[
+    Annotated[ArraySource, Tag("[one]")] | Annotated[dict[PartName, ArraySource], Tag("[parts]")],
+    Discriminator(_one_or_parts),
 ]

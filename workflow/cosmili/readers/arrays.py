@@ -2,7 +2,8 @@
 
 import re
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -21,31 +22,48 @@ def is_text(path: Path) -> bool:
 
 def open_array(path: Path, key: str | None, default_key: str) -> Any:
     """The array named `key`, or `default_key`, or the only one. Large ones are read when sliced."""
-    suffix = path.suffix.lower()
-    try:
-        if suffix == ".npy":
-            found: Any = np.load(path, mmap_mode="r")
-        elif suffix == ".npz":
-            found = np.load(path)
-        elif suffix == ".fits":
-            found = _extensions(path)
-            key = key and key.upper()
-        elif path.is_dir():
-            import zarr
-
-            found = zarr.open(path, mode="r")
-        else:
-            import h5py
-
-            found = h5py.File(path)
+    if path.suffix.lower() == ".fits":
+        key, default_key = key and key.upper(), default_key.upper()
+    with _reading(path):
+        found = _open(path)
         array = found if hasattr(found, "shape") else _choose(found, key, default_key, path)
+    if not hasattr(array, "shape") or not (array.dtype.names or array.dtype.kind in "biuf"):
+        raise InputError(f"{path}: {key or 'its content'} is not an array of real numbers.")
+    return array
+
+
+def named_arrays(path: Path) -> list[str]:
+    """Their names, if it is a file of named arrays."""
+    if is_text(path):
+        return []
+    with _reading(path):
+        found = _open(path)
+        return [] if hasattr(found, "shape") else list(found.keys())
+
+
+def _open(path: Path) -> Any:
+    suffix = path.suffix.lower()
+    if suffix in (".npy", ".npz"):
+        return np.load(path, mmap_mode="r")
+    if suffix == ".fits":
+        return _extensions(path)
+    if path.is_dir():
+        import zarr
+
+        return zarr.open(path, mode="r")
+    import h5py
+
+    return h5py.File(path)
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
     except InputError:
         raise
     except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
         raise InputError(f"{path} does not hold a plain array of numbers ({error}).") from None
-    if not hasattr(array, "shape") or not (array.dtype.names or array.dtype.kind in "biuf"):
-        raise InputError(f"{path}: {key or 'its content'} is not an array of real numbers.")
-    return array
 
 
 def _extensions(path: Path) -> dict[str, Array]:

@@ -120,7 +120,8 @@ def training_figure(*, members: Mapping[str, list[Path]]) -> Figure:
 
 def design_figure(*, shards: list[Path], prior: PriorSection, labels: Mapping[str, str]) -> Figure:
     """Where the simulations lie and fail, for the parameters that failure depends on most."""
-    from cosmili.storage.shards import SimulationSet, rows_per_chunk  # no other figure needs zarr
+    from cosmili.storage.sets import SimulationSet
+    from cosmili.storage.shards import rows_per_chunk  # no other figure needs zarr
 
     simulations, built, label = SimulationSet(shards), prior.build(), drawable(labels)
     theta, x = simulations.pairs(

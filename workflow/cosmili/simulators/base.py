@@ -3,13 +3,15 @@
 from typing import Protocol
 
 from cosmili.core.arrays import Array
+from cosmili.core.parts import Layout
 
 
 class Simulator(Protocol):
     def simulate(self, theta: Array, seeds: Array) -> Array:
         """Data of shape (rows, ...) for theta (rows, parameters) and one uint64 seed per row.
 
-        A row depends on its own parameters and seed alone. A failed row holds NaN.
+        A row depends on its own parameters and seed alone. A failed row holds NaN. If the data are
+        in named parts, the simulator has their `layout` once a row has succeeded.
         """
 
     def log_likelihood(self, theta: Array, x: Array) -> Array:
@@ -22,3 +24,8 @@ class Simulator(Protocol):
 def latest_errors(simulator: Simulator) -> dict[int, str]:
     """Why rows of its latest call failed, if it can tell."""
     return getattr(simulator, "errors", {})
+
+
+def layout_of(simulator: Simulator, x: Array) -> Layout:
+    """Of the rows `x` that it has just given."""
+    return getattr(simulator, "layout", None) or Layout.whole(x.shape[1:])

@@ -7,12 +7,15 @@ import numpy as np
 
 from cosmili.core.arrays import Array
 from cosmili.core.batched import batched
+from cosmili.core.parts import Layout
 
 RowFunction = Callable[[jax.Array, jax.Array], jax.Array]
 
 
 class CompiledSimulator:
     """`draw(theta, key)` and `log_likelihood(theta, x)` each take one row."""
+
+    layout: Layout | None = None
 
     def __init__(
         self,

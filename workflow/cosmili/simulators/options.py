@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 from cosmili.core.arrays import Array
+from cosmili.core.parts import WHOLE, Layout
 from cosmili.core.sections import Section
 from cosmili.readers.files import DataFile
 from cosmili.simulators.base import Simulator
@@ -80,6 +81,11 @@ class SimulatorOptions(Section):
 
         Returns the shape of one simulation, or None if only running one can tell.
         """
+
+    def layout(self, names: Sequence[str]) -> Layout | None:
+        """That of the shape which `check` returns."""
+        shape = self.check(names)
+        return Layout({self.map_part.name if self.map_part else WHOLE: shape}) if shape else None
 
     def check_prior(self, ranges: Mapping[str, tuple[float, float]]) -> None:
         """Raise InputError if a parameter's range goes beyond where the model is right."""

@@ -6,11 +6,11 @@ from typing import Any, ClassVar, Literal
 
 from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError
+from cosmili.core.parts import Shape
 from cosmili.core.sections import Positive, Section
 from cosmili.readers.files import DataFile
 from cosmili.statistics.fields import MIN_SIDE, Field
 
-Shape = tuple[int, ...]
 Measure = Callable[[Array], Array]  # from rows of a part to as many rows of a statistic
 
 

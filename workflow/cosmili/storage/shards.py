@@ -17,6 +17,7 @@ from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError
 from cosmili.core.failures import valid_rows
 from cosmili.core.formats import FORMAT_VERSION
+from cosmili.core.parts import Layout
 from cosmili.storage.atomic import free_bytes, full_disk, published
 from cosmili.storage.integrity import SEAL, find_damage, inventory, read_attributes, suspect
 
@@ -51,8 +52,10 @@ class ShardWriter:
             config={"write_empty_chunks": True},
         )
 
-    def append(self, x: Array) -> None:
+    def append(self, x: Array, layout: Layout | None = None) -> None:
         valid = valid_rows(x)
+        if layout and layout.named and valid.any() and self._x is None:
+            self.note(**layout.attributes)
         self._pending.append(x)
         self.written, self.failed = self.written + len(x), self.failed + int((~valid).sum())
         # Rows that all raised do not tell the data's shape.
@@ -125,10 +128,18 @@ class Shard:
             raise self._damaged(damage)
         self.attributes, self._arrays = read_attributes(path), cache(self._open)
         self.rows, *self.row_shape = json.loads((path / "x" / SEAL).read_bytes())["shape"]
+        self.layout = Layout.read(self.attributes, self.row_shape)
 
     def read(self, name: str, start: int, stop: int) -> Array:
+        return self._read(name, start, stop).astype(float, copy=False)
+
+    def seeds(self, start: int, stop: int) -> Array:
+        """With all their 64 bits."""
+        return self._read("seed", start, stop)
+
+    def _read(self, name: str, start: int, stop: int) -> Array:
         try:
-            return np.asarray(self._arrays(name)[start:stop], dtype=float)
+            return np.asarray(self._arrays(name)[start:stop])
         except (ValueError, FileNotFoundError) as error:
             suspect(self.path)
             raise self._damaged(str(error)) from None
@@ -141,69 +152,3 @@ class Shard:
         return InputError(
             f"{self.path} is damaged: {how}. Run the workflow again, and it alone is remade."
         )
-
-
-class SimulationSet:
-    """The rows of several shards as one table."""
-
-    def __init__(self, paths: Sequence[Path], row_shape: tuple[int, ...] = ()) -> None:
-        self.shards = [Shard(Path(path)) for path in paths]
-        self._starts = np.cumsum([0] + [shard.rows for shard in self.shards])
-        # A shard in which every row raised never learned the data's shape.
-        self.row_shape = row_shape or tuple(
-            max(self.shards, key=lambda s: s.rows - s.attributes["failed"]).row_shape
-        )
-
-    def __len__(self) -> int:
-        return int(self._starts[-1])
-
-    @property
-    def failed(self) -> int:
-        return sum(shard.attributes["failed"] for shard in self.shards)
-
-    @property
-    def independent(self) -> int:
-        """The number of simulations. If there are more rows, row i comes from the i mod that."""
-        return self.shards[0].attributes.get("groups", len(self))
-
-    @property
-    def first_error(self) -> str | None:
-        errors = (e for shard in self.shards for e in shard.attributes.get("errors", {}).values())
-        return next(errors, "it returned NaN or inf" if self.failed else None)
-
-    @property
-    def imported(self) -> bool:
-        """Whether they are the user's own, which need not follow the prior."""
-        return "outside_prior" in self.shards[0].attributes
-
-    @cached_property
-    def theta(self) -> Array:
-        return self.read("theta", 0, len(self))
-
-    @cached_property
-    def x(self) -> Array:
-        return self.read("x", 0, len(self))
-
-    def read(self, name: str, start: int, stop: int) -> Array:
-        first = int(np.searchsorted(self._starts, start, side="right")) - 1
-        last = int(np.searchsorted(self._starts[:-1], stop))
-        pieces = zip(self.shards[first:last], self._starts[first:last].tolist(), strict=True)
-        parts = [shard.read(name, max(start - at, 0), stop - at) for shard, at in pieces]
-        return np.concatenate([shaped(x, self.row_shape) for x in parts] if name == "x" else parts)
-
-    def pairs(self, start: int, stop: int) -> tuple[Array, Array]:
-        return self.read("theta", start, stop), self.read("x", start, stop)
-
-    def first_valid(self, count: int) -> tuple[Array, Array]:
-        """Theta and x of the first `count` rows that succeeded, or of as many as there are.
-
-        No two share a simulation.
-        """
-        found: list[tuple[Array, Array]] = []
-        for start in range(0, self.independent, count):
-            theta, x = self.pairs(start, min(start + count, self.independent))
-            found.append((theta[valid_rows(x)], x[valid_rows(x)]))
-            if sum(len(theta) for theta, _ in found) >= count:
-                break
-        theta, x = (np.concatenate(arrays)[:count] for arrays in zip(*found, strict=True))
-        return theta, x

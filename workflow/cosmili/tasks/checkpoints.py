@@ -6,13 +6,14 @@ import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from cosmili.core.allocation import job_threads
 from cosmili.core.arrays import Array
-from cosmili.simulators.base import Simulator, latest_errors
+from cosmili.simulators.base import Simulator, latest_errors, layout_of
+from cosmili.core.parts import Layout
 from cosmili.storage.atomic import published
 from cosmili.storage.shards import rows_per_chunk
 
@@ -28,6 +29,7 @@ class Checkpoint(NamedTuple):
     x: Array
     errors: dict[int, str]  # by row of x
     core_seconds: float
+    layout: Layout
 
 
 def simulate_with_checkpoints(
@@ -47,7 +49,8 @@ def simulate_with_checkpoints(
             started = time.monotonic()
             x = simulator().simulate(theta[rows], seeds[rows])
             now, cores = time.monotonic(), job_threads()
-            checkpoint = Checkpoint(start, x, latest_errors(simulator()), cores * (now - started))
+            errors, layout = latest_errors(simulator()), layout_of(simulator(), x)
+            checkpoint = Checkpoint(start, x, errors, cores * (now - started), layout)
             if now - started >= SECONDS_WORTH_SAVING:
                 _save(checkpoint, theta[rows], seeds[rows], folder)
             wanted = np.clip(SHARE_AT_RISK * (now - began), SHORTEST, LONGEST)
@@ -61,7 +64,8 @@ def _save(checkpoint: Checkpoint, theta: Array, seeds: Array, folder: Path) -> N
     # A duplicate job that finishes first removes the folder.
     with suppress(FileNotFoundError), published(folder / f"{checkpoint.start}.npz") as draft:
         errors, seconds = json.dumps(checkpoint.errors), checkpoint.core_seconds
-        np.savez(draft, theta=theta, seeds=seeds, x=checkpoint.x, errors=errors, seconds=seconds)
+        about: Any = {"errors": errors, "parts": json.dumps(checkpoint.layout.attributes)}
+        np.savez(draft, theta=theta, seeds=seeds, x=checkpoint.x, seconds=seconds, **about)
 
 
 def _load(path: Path, theta: Array, seeds: Array) -> Checkpoint | None:
@@ -72,5 +76,7 @@ def _load(path: Path, theta: Array, seeds: Array) -> Checkpoint | None:
         rows = slice(int(path.stem), int(path.stem) + len(stored["x"]))
         if all(map(np.array_equal, (stored["theta"], stored["seeds"]), (theta[rows], seeds[rows]))):
             errors = {int(row): why for row, why in json.loads(stored["errors"].item()).items()}
-            return Checkpoint(rows.start, stored["x"], errors, float(stored.get("seconds", 0)))
+            layout = Layout.read(json.loads(str(stored.get("parts", {}))), stored["x"].shape[1:])
+            seconds = float(stored.get("seconds", 0))
+            return Checkpoint(rows.start, stored["x"], errors, seconds, layout)
     return None

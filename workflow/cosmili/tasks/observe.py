@@ -14,7 +14,13 @@ from cosmili.core.seeds import derive_rng, derive_seed, row_seeds
 from cosmili.problem.model import Model
 from cosmili.problem.observations import Observation
 from cosmili.problem.parameters import PriorSection
-from cosmili.simulators.base import Simulator, latest_errors
+from cosmili.simulators.base import Simulator, latest_errors, layout_of
+from cosmili.core.parts import WHOLE, Layout, Parts
+from cosmili.problem.data import DataPlan
+from cosmili.problem.observer import Observer, Shapes
+from cosmili.problem.simulations import SuiteFiles
+from cosmili.problem.suite import Suite
+from cosmili.statistics.recipe import Recipe
 from cosmili.simulators.options import SimulatorOptions
 from cosmili.simulators.own.habits import Habits, packed, unpacked
 from cosmili.simulators.own.masks import mask_of
@@ -24,7 +30,6 @@ from cosmili.storage.integrity import find_damage, link_shard, set_aside
 from cosmili.storage.shards import Shard, new_shard
 
 HEADER = "The data that cosmili analysed"
-Shape = tuple[int, ...]
 
 
 def write_observations(
@@ -38,15 +43,21 @@ def write_observations(
     seed: int,
     store: Path,
     about: dict[str, Any],
-    checks: tuple[Callable[[], Shape | None], Callable[[Shape], None]],
+    plan: DataPlan,
+    recipes: Mapping[str, Recipe | None],
+    suite: SuiteFiles | None,
+    checks: tuple[Callable[[], Layout | None], Callable[[Shapes], None]],
 ) -> None:
-    """Each observation comes with the name of its mock's shard, in the set `store`."""
+    """Each observation comes with the name of its mock's shard, in the set `store`.
+
+    What each of `recipes` makes of the data goes into a folder of its name.
+    """
     check_inputs, check_shape = checks
-    shape = check_inputs()  # again, now that the downloads are there
+    layout = check_inputs()  # again, now that the downloads are there
     build = cache(lambda: cast(Model, model).build())
     masks: list[Array | None] = [None]
 
-    def first_valid(name: str, theta: Array, label: str) -> Array:
+    def first_valid(name: str, theta: Array, label: str) -> tuple[Array, Layout]:
         """Stored, so that a costly simulator never makes it twice."""
         path = store / name
         if path.exists() and (damage := find_damage(path)):
@@ -55,12 +66,12 @@ def write_observations(
             seeds = row_seeds(derive_seed(seed, "mock", label), np.arange(len(theta)))
             row, x = first_success(build(), parameters.names, theta, seeds)
             with new_shard(path, theta[row], seeds[row], about) as shard:
-                shard.append(x)
+                shard.append(x, layout_of(build(), x))
                 shard.note(mask=packed(mask_of(build())))
         masks.append(unpacked(Shard(path).attributes.get("mask")))
-        return Shard(path).read("x", 0, 1)[0]
+        return Shard(path).read("x", 0, 1)[0], Shard(path).layout
 
-    data, elsewhere = {}, {path.stem: path for path in store.parent.glob("*/mocks/*.zarr")}
+    mocks, elsewhere = {}, {path.stem: path for path in store.parent.glob("*/mocks/*.zarr")}
     for name, (observation, key) in observations.items():
         if observation.is_mock:
             mock = f"mocks/{key}.zarr"
@@ -68,25 +79,46 @@ def write_observations(
                 link_shard(elsewhere[key], store / mock)
             truth = np.tile(np.asarray(observation.true_values(parameters)), (HOPELESS_ROWS, 1))
             with naming(f"observations.{name}"):
-                data[name] = first_valid(mock, truth, name)
-            shape = data[name].shape
-    if shape is None:
+                mocks[name], layout = first_valid(mock, truth, name)
+    row = next(iter(mocks.values()), None)
+    if suite and plan.statistics:
+        dropped = plan.listed or ()
+        row, layout = Suite(suite, prior.build(), dropped).first_row(plan.unstored)
+    if layout is None or (row is None and plan.statistics):
         theta = prior.build().draw(HOPELESS_ROWS, derive_rng(seed, "trial"))
-        shape = first_valid("trial/first.zarr", theta, "").shape
-    check_shape(shape)
+        row, layout = first_valid("trial/first.zarr", theta, "")
     if loaded and not build.cache_info().currsize:
         loaded.import_code()
     options = model.options if model else None
     if isinstance(options, OwnOptions):
         options = options.adapted(Habits(masks[-1]))
+    observer = Observer.of(plan, layout, options, row)
+    check_shape(observer.shapes)
     with published(output) as draft:
         draft.mkdir()
+        observer.shapes.write(draft)
         for name, (observation, _) in observations.items():
             with naming(f"observations.{name}"):
-                x = data[name] if observation.is_mock else observation.read(options, shape)
-            np.save(draft / f"{name}.npy", x)
-            text = x if x.ndim == 2 else x.ravel()
-            np.savetxt(draft / f"{name}.txt", text, fmt="%.17g", header=HEADER)
+                given = layout.split(mocks[name]) if name in mocks else observer.read(observation)
+                _write(draft, name, observer, observer.measured(given), recipes)
+
+
+def _write(
+    folder: Path, name: str, observer: Observer, parts: Parts, recipes: Mapping[str, Recipe | None]
+) -> None:
+    for key, recipe in recipes.items():
+        x = observer.seen_by(recipe, parts)
+        (folder / key).mkdir(exist_ok=True)
+        np.save(folder / key / f"{name}.npy", x)
+    if list(parts) == [WHOLE]:
+        np.save(folder / f"{name}.npy", parts[WHOLE])
+    else:
+        np.savez(folder / f"{name}.npz", allow_pickle=False, **parts)
+    with (folder / f"{name}.txt").open("w") as file:
+        for part, x in parts.items():
+            header = HEADER if list(parts) == [WHOLE] else f"{HEADER}: {part}, of shape {x.shape}"
+            as_table = x.ndim == 2 and len(parts) == 1
+            np.savetxt(file, x if as_table else x.ravel(), fmt="%.17g", header=header)
 
 
 def first_success(

@@ -9,6 +9,8 @@ from cosmili.core.seeds import derive_rng, derive_seed, row_seeds
 from cosmili.problem.model import Model
 from cosmili.problem.parameters import PriorSection
 from cosmili.problem.simulations import check_same_shape
+from cosmili.problem.observer import Shapes
+from cosmili.simulators.base import layout_of
 from cosmili.storage.atomic import write_json
 from cosmili.tasks.observe import first_success
 
@@ -18,6 +20,6 @@ def compare_shapes(
 ) -> None:
     theta = prior.build().draw(HOPELESS_ROWS, derive_rng(seed, "trial"))
     seeds = row_seeds(derive_seed(seed, "shape"), np.arange(len(theta)))
-    _, x = first_success(model.build(), model.names, theta, seeds)
-    check_same_shape(x.shape[1:], np.load(data, mmap_mode="r").shape)
+    _, x = first_success(simulator := model.build(), model.names, theta, seeds)
+    check_same_shape(layout_of(simulator, x), Shapes.read(data.parent).stored)
     write_json(output, {"shape": x.shape[1:]})

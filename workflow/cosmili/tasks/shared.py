@@ -1,8 +1,9 @@
 """The tasks that methods have in common: the data, and the sets of simulations."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
+from typing import Any
 
 from cosmili.core.errors import InputError
 from cosmili.core.keys import digest
@@ -11,6 +12,9 @@ from cosmili.problem.parameters import PriorSection
 from cosmili.problem.problem import Problem
 from cosmili.problem.simulations import Imported
 from cosmili.problem.suite import Suite
+from cosmili.core.parts import Layout
+from cosmili.problem.observer import Shapes
+from cosmili.statistics.recipe import Recipe
 from cosmili.tasks.pretraining import CheapSource
 from cosmili.tasks.source import IMPORT, Shards, Source, Stored
 from cosmili.tasks.task import Input, Runs, Stage, Task, unkeyed
@@ -41,12 +45,14 @@ class Shared(Source):
         few_cheap_shards: bool,
         planned_shard_size: int | None,
         independent: int | None,
-        check_inputs: Callable[[], tuple[int, ...] | None],
-        check_shape: Callable[[tuple[int, ...]], None],
+        recipes: Sequence[Recipe | None],
+        check_inputs: Callable[[], Layout | None],
+        check_shape: Callable[[Shapes], None],
     ) -> None:
         """The two checks are for the job that makes the data, which is the first to see them.
 
-        A job is told how many simulations are `independent`, and so need not read a suite.
+        `recipes` are what the methods see of them. A job is told how many simulations are
+        `independent`, and so need not read a suite.
         """
         super().__init__(
             problem,
@@ -58,6 +64,8 @@ class Shared(Source):
             planned_shard_size=planned_shard_size,
         )
         self.replicas, self._checks = replicas, (check_inputs, check_shape)
+        self._recipes = {digest(each.identity()) if each else "": each for each in recipes}
+        self.views: dict[str, Any] = {}  # those made so far
         self._few_cheap_shards, self._independent = few_cheap_shards, independent
         names = list(problem.observations)
         starts = range(0, len(names), OBSERVATIONS_PER_JOB)
@@ -85,7 +93,7 @@ class Shared(Source):
             # Correlations move no bound, and may wait for a download.
             bounds = PriorSection(parameters=self.prior.parameters).build()
             with suppress(InputError):  # which is for the checks to report
-                return Suite(self.simulations, bounds).simulations
+                return Suite(self.simulations, bounds, self.problem.unstored or ()).simulations
         return sum(self.counts)
 
     @property
@@ -116,6 +124,7 @@ class Shared(Source):
         """One job makes all the data, since it must build the simulator for any mock."""
         problem, folder = self.problem, self.set_folder(self.training_key)
         codes = found_in(problem.simulator, UserCode)
+        plan, suite = self.plan, self.simulations if isinstance(self.simulations, Imported) else None
         given = {
             "observations": {
                 name: Input((each, self.stored_as(key)), key)
@@ -131,6 +140,9 @@ class Shared(Source):
             "seed": problem.seed,
             "store": Input(folder, self.training_key),
             "about": unkeyed(self.provenance),
+            "plan": Input(plan, [plan.recipe.identity(), plan.listed]),
+            "recipes": dict(sorted(self._recipes.items(), key=lambda item: item[0])),
+            "suite": unkeyed(suite),  # whose key is that of `store`
             "checks": unkeyed(self._checks),
         }
         return self.task(OBSERVE, given)
@@ -145,7 +157,8 @@ class Shared(Source):
                 source = [names, problem.seed, observation.true_values(problem)]
             else:
                 source = [observation.canonical(exclude={"truth"}, exclude_none=True), shaped_by]
-            keys[name] = digest(name, source, self.simulator_key)
+            unstored = [self.plan.unstored.identity()] if self.plan.unstored else []
+            keys[name] = digest(name, source, self.simulator_key, *unstored)
         return keys
 
     def data(self, observation: str) -> Input:

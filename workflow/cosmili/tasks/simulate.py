@@ -84,7 +84,7 @@ def _store(
     tried, failed, core_seconds = 0, 0, 0.0
     with new_shard(path, theta[kept], seeds[kept], about) as shard:
         checkpoints = simulate_with_checkpoints(cache(build), theta, seeds, block, saved)
-        for start, x, messages, seconds in checkpoints:
+        for start, x, messages, seconds, layout in checkpoints:
             tried, failed = tried + len(x), failed + int((~valid_rows(x)).sum())
             core_seconds += seconds
             if tried >= HOPELESS_ROWS and failed >= HOPELESS_SHARE * tried:
@@ -97,7 +97,7 @@ def _store(
                     errors[start + row - kept.start] = (
                         message.splitlines()[-1] if brief else message
                     )
-            shard.append(x[max(kept.start - start, 0) : kept.stop - start])
+            shard.append(x[max(kept.start - start, 0) : kept.stop - start], layout)
             progress(f"{shard.written:,} of {len(kept):,} rows, {shard.failed:,} failed")
         shard.note(errors=errors, core_seconds=core_seconds)
     link_shard(path, spare)

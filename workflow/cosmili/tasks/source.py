@@ -1,5 +1,6 @@
 """A simulator or a suite, with its trial, its shards and the means to make other tasks."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -22,6 +23,7 @@ from cosmili.tasks.task import Call, Input, Runs, Stage, Task, unkeyed
 from cosmili.usercode.code import UserCode
 
 CHEAP_SHARD_SIZE, CHEAP_SHARDS, MAX_SHARD_SIZE = 10_000, 20, 1_000_000
+SHARD_PIXELS, MOST_MAP_SHARDS = 10**9, 200  # a minute's work for a built-in
 
 SHARD = "simulations/{key}/{purpose}/{rows}.zarr/"
 SIMULATE = Stage("cosmili.tasks.simulate:simulate_shard", SHARD, Runs.SHARD, permanent=True)
@@ -85,6 +87,7 @@ class Source(ABC):
         self.problem, self.stored, self.prior = problem, stored, prior
         self.simulator, self.simulations = simulator, simulations
         self.counts = simulations.count if isinstance(simulations, Designs) else []
+        self.plan = problem.plan_data(simulator, self.counts)
         self._few_shards, self.planned_shard_size = few_shards, planned_shard_size
         self.tasks: dict[str, Task] = {}  # all that were made so far, by name
         self.shard_sets: dict[str, Shards] = {}
@@ -205,7 +208,15 @@ class Source(ABC):
         assert options
         kept = [name for name in extras if name in options.extras]
         key = digest(self.simulator_key, options.canonical(include=set(kept))) if kept else None
-        return Model(options.alone(*kept), names or self.prior.names, key or self.simulator_key)
+        key, alone = key or self.simulator_key, options.alone(*kept)
+        if isinstance(alone, OwnOptions) and (unstored := self.plan.unstored):
+            key, alone = digest(key, unstored.identity()), alone.reduced(unstored)
+        return Model(alone, names or self.prior.names, key)
+
+    def remade_model(self, shards: Shards) -> Model | None:
+        """The simulator, if these shards hold only the texture of its maps."""
+        remade = self.plan.remade and self.counts and shards.key == self.training_key
+        return self.model() if remade else None
 
     @cached_property
     def simulator_key(self) -> str:
@@ -227,7 +238,7 @@ class Source(ABC):
                 for code in codes
             },
             "seed": self.problem.seed,
-        }
+        } | ({"statistics": unstored.identity()[0]} if (unstored := self.plan.unstored) else {})
 
     @cached_property
     def prerequisites(self) -> list[Task]:
@@ -258,10 +269,12 @@ class Source(ABC):
             )
             # Marked, as sets that were split by rows are stored under the plain identity.
             identity = [source.canonical(exclude_defaults=True), "by group"]
-            return given | {"source": Input(source, identity), "tests": self._tests}
+            given |= {"source": Input(source, identity), "unstored": self.plan.unstored}
+            return given | {"tests": self._tests}
         kind = simulations.design if simulations else None
         # Another first count starts another set.
-        return given | {"model": self.untried(), "design": Input(kind, [kind, self.counts[:1]])}
+        model = replace(self.untried(), recipe=self.plan.remade)
+        return given | {"model": model, "design": Input(kind, [kind, self.counts[:1]])}
 
     @property
     def _tests(self) -> Input | None:
@@ -272,7 +285,7 @@ class Source(ABC):
         simulations, given = self.simulations, self._design
         if not isinstance(simulations, Designs):
             return self.single_shard(IMPORT, given, purpose, "imported")
-        given = given | {"model": self.model()}
+        given = given | {"model": replace(self.model(), recipe=self.plan.remade)}
         about = {} if purpose == "calibration" else {"design": simulations.design}
         sizes: dict[str, Any] = {
             "size": simulations.shard_size,
@@ -283,6 +296,8 @@ class Source(ABC):
     def _shard_size(self, count: int, if_costly: int) -> int:
         assert self.simulator
         quick = min(max(CHEAP_SHARD_SIZE, count // CHEAP_SHARDS), MAX_SHARD_SIZE)
+        if part := self.simulator.map_part:
+            quick = min(quick, max(SHARD_PIXELS // math.prod(part.shape), count // MOST_MAP_SHARDS, 1))
         few = self._few_shards or self.simulator.cheap
         return quick if few else min(max(if_costly, 1), quick)
 

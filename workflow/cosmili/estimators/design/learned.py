@@ -11,7 +11,7 @@ from cosmili.estimators.design.axes import fit_axis
 from cosmili.estimators.design.departure import departure, dependent, with_holes
 from cosmili.estimators.design.factors import Factor, fit_factor
 from cosmili.estimators.design.regions import MAX_DIMENSIONS
-from cosmili.storage.shards import SimulationSet
+from cosmili.storage.sets import SimulationSet
 
 # Of fitting independent parameters together, which costs time but hardly any accuracy.
 FALSE_DEPENDENCE = 0.02

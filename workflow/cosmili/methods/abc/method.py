@@ -15,10 +15,11 @@ class Abc(Method):
     report_rows = (ReportRow("threshold", "sampler", "threshold", "%.2f"),)
 
     def sample(self, shared: Shared, batch: int) -> Task:
+        view = self.view(shared)
         given = {
-            "shards": shared.training_set,
+            "shards": view.of(shared.training_set),
             "priors": self.problem.priors,
-            "data": shared.batch_data(batch),
+            "data": view.batch_data(batch),
             "settings": self.options,
         }
         return shared.task(SAMPLE, given, method=self.name, batch=batch)

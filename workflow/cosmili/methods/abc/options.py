@@ -5,10 +5,10 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from cosmili.core.errors import InputError
-from cosmili.core.sections import Positive, Section
+from cosmili.core.sections import MethodSettings, Positive, Section
 
 
-class AbcSettings(Section):
+class AbcSettings(MethodSettings):
     """Rejection sampling on the training set."""
 
     quantile: Annotated[float, Field(gt=0, le=1)] | None = None

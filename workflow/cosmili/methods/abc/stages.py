@@ -15,7 +15,8 @@ from cosmili.methods.abc.rejection import accept, fit_summaries
 from cosmili.problem.observations import load_data
 from cosmili.problem.parameters import Priors
 from cosmili.storage.chains import save_chains
-from cosmili.storage.shards import SimulationSet, rows_per_chunk
+from cosmili.storage.sets import SimulationSet
+from cosmili.storage.shards import rows_per_chunk
 
 MAX_VALUES_TO_FIT = 25_000_000
 

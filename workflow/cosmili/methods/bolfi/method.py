@@ -7,6 +7,7 @@ from cosmili.core.errors import InputError, naming
 from cosmili.methods.bolfi.options import BolfiSettings
 from cosmili.methods.method import Figure, ReportRow
 from cosmili.methods.rounds import PROPOSAL, Sequential
+from cosmili.core.parts import Layout
 from cosmili.tasks.shared import POSTERIORS, Shared
 from cosmili.tasks.task import Call, Runs, Stage
 
@@ -32,19 +33,20 @@ class Bolfi(Sequential):
                 f"{self.config_key}.points: {free} parameters need at least {free + 3}."
             )
 
-    def check_shape(self, shape: tuple[int, ...]) -> None:
+    def check_layout(self, layout: Layout) -> None:
         assert self.problem.simulator
-        if (size := math.prod(shape)) > MAX_VALUES:
-            raise InputError(f"methods: bolfi takes up to {MAX_VALUES:,} data values. Use tsnpe.")
+        if (size := layout.size) > MAX_VALUES:
+            raise InputError(f"methods: bolfi takes up to {MAX_VALUES:,} data values. Give it a statistic as `data`, or use tsnpe.")
         with naming("simulator"):
-            covariance = self.problem.simulator.noise_covariance()
+            covariance = None if self.recipe else self.problem.simulator.noise_covariance()
             if covariance is not None and len(covariance) != size:
                 raise InputError(
                     f"covariance: it has {len(covariance)} rows, but the data have {size}."
                 )
 
     def given(self, shared: Shared) -> dict[str, Any]:
-        declared = self.options.covariance == "auto"
+        # The simulator's covariance is that of its own data.
+        declared = self.options.covariance == "auto" and not self.recipe
         return super().given(shared) | {"noise": shared.model("covariance") if declared else None}
 
     def observation_figures(self, shared: Shared, observation: str) -> list[Figure]:

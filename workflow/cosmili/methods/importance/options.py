@@ -4,11 +4,11 @@ from typing import Annotated
 
 from pydantic import Field
 
-from cosmili.core.sections import Count
+from cosmili.core.sections import Count, MethodSettings
 from cosmili.sampling.options import ImportanceSettings
 
 
-class Refinement(ImportanceSettings):
+class Refinement(ImportanceSettings, MethodSettings):
     """How a neural posterior is corrected with the simulator's own likelihood."""
 
     shards: Annotated[Count, Field(le=500)] = 1

@@ -17,7 +17,7 @@ from cosmili.estimators.design.departure import departure
 from cosmili.problem.columns import Columns
 from cosmili.problem.parameters import Priors
 from cosmili.storage.atomic import read_history, read_json
-from cosmili.storage.shards import SimulationSet
+from cosmili.storage.sets import SimulationSet
 
 # With fewer groups a network learns their cosmic variance, and too few are held out to show it.
 MIN_GROUPS_WITHOUT_EMULATOR = 500
@@ -30,14 +30,13 @@ def amortised_evidence(
     members: list[Path] | None,
     training: list[Path],
     held_out: list[Path] | None = None,
-    most: int | None = None,
     compression: Path | None,
     priors: Priors,
     columns: Columns,
     seed: int,
 ) -> MethodEvidence:
     """`members` are given for an imported suite. Without `held_out`, the draws are cross-validated,
-    and their file tells how many rows `most` has left."""
+    and their file tells of how many rows."""
     simulations, baseline = _baseline(tuple(training), priors.training)
     if held_out:
         x = SimulationSet(held_out).x

@@ -10,6 +10,7 @@ from cosmili.estimators.options import (
 )
 from cosmili.methods.method import Estimators, Method
 from cosmili.problem.simulations import Imported
+from cosmili.core.parts import Layout
 from cosmili.tasks.shared import POSTERIORS, Shared
 from cosmili.tasks.source import SHARD, Shards
 from cosmili.tasks.task import Call, Runs, Stage, Task
@@ -49,6 +50,13 @@ class Neural(Method):
                 f"{self.config_key}.pretraining to false."
             )
 
+    def check_layout(self, layout: Layout) -> None:
+        if self.options.compression == "cnn" and len(layout.shapes) > 1:
+            raise InputError(
+                f"{self.config_key}.compression: cnn takes one part, but the data are {layout}. "
+                "Name one as `data`, or leave the compression to auto."
+            )
+
     @property
     def always_holds_out(self) -> bool:
         return self.options.backend == "sbi" or self.options.stream
@@ -59,18 +67,20 @@ class Neural(Method):
 
     def estimators(self, shared: Shared) -> Estimators:
         settings, folds = self.options, 1 if self.always_holds_out else shared.folds
-        training = shared.training_set if folds > 1 else shared.set_without_held_out
-        pretraining = shared.cheap.whole_set if shared.cheap and self.pretrains else None
+        view, cheap = self.view(shared), shared.cheap
+        training = view.of(shared.training_set if folds > 1 else shared.set_without_held_out)
+        pretraining = view.of(cheap.whole_set, cheap) if cheap and self.pretrains else None
         given = {
             "method": self.name,
-            "settings": settings.without("members", "pretraining"),
+            "settings": settings.without("members", "pretraining", "data"),
             "shards": training,
             "prior": self.problem.training_section,
             "seed": self.problem.seed,
-            "stream": shared.model() if settings.stream else None,
+            "stream": view.model() if settings.stream else None,
             "derivatives": self._derivatives(shared) if settings.needs_derivatives else None,
             "folds": folds if folds > 1 else None,
             "pretraining": pretraining,
+            "symmetries": self.problem.map_symmetries,
         }
         members = range(settings.members)
         tasks = [shared.task(TRAIN, given, {"member": i}, method=self.name) for i in members]
@@ -79,7 +89,7 @@ class Neural(Method):
     def sample(self, shared: Shared, batch: int) -> Task:
         given = self._trained(shared) | {
             "priors": self.problem.priors,
-            "data": shared.batch_data(batch),
+            "data": self.view(shared).batch_data(batch),
             "draws": self.problem.draws,
         }
         return shared.task(SAMPLE, given, method=self.name, batch=batch)
@@ -87,7 +97,7 @@ class Neural(Method):
     def evidence(self, shared: Shared, observation: str) -> Call:
         problem, estimators = self.problem, self.estimators(shared)
         crossed = estimators.folds > 1
-        held_out = None if crossed else shared.held_out_set
+        held_out = None if crossed else self.view(shared).of(shared.held_out_set)
         most = problem.diagnostics.most_tested if crossed else None
         given = self._trained(shared) | {
             "prior": problem.training_section,
@@ -103,7 +113,6 @@ class Neural(Method):
             members=given["members"] if given["imported"] else None,
             training=estimators.training,
             held_out=held_out,
-            most=most,
             compression=self._compression(shared),
             priors=problem.priors,
             columns=problem.columns,
@@ -124,7 +133,8 @@ class Neural(Method):
     def _derivatives(self, shared: Shared) -> Shards:
         problem = self.problem
         given = {"model": shared.model(), "prior": problem.training_section, "seed": problem.seed}
-        return shared.single_shard(DERIVATIVES, given, "derivatives", "centre")
+        shards = shared.single_shard(DERIVATIVES, given, "derivatives", "centre")
+        return self.view(shared).of(shards)
 
     def _compression(self, shared: Shared) -> Task | None:
         """If its loss of information can be measured, and afforded."""
@@ -132,7 +142,7 @@ class Neural(Method):
         known = (
             simulator and simulator.has_likelihood and shared.replicas >= MIN_REPLICAS_FOR_FISHER
         )
-        if not known or self.options.compression == "none":
+        if not known or self.recipe or self.options.compression == "none":
             return None
         given = {
             "member": self.estimators(shared).members[0],

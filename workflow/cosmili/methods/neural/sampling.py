@@ -17,7 +17,7 @@ from cosmili.problem.observations import load_data
 from cosmili.problem.parameters import Priors, PriorSection
 from cosmili.storage.atomic import published
 from cosmili.storage.chains import save_chains
-from cosmili.storage.shards import SimulationSet
+from cosmili.storage.sets import SimulationSet
 
 MOST_IF_QUICK = 5000
 

@@ -23,7 +23,8 @@ from cosmili.problem.model import Model
 from cosmili.problem.parameters import PriorSection
 from cosmili.problem.simulations import check_same_shape
 from cosmili.storage.atomic import published
-from cosmili.storage.shards import SimulationSet, rows_per_chunk
+from cosmili.storage.sets import SimulationSet
+from cosmili.storage.shards import rows_per_chunk
 
 Block = tuple[Array, Array]
 

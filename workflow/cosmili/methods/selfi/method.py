@@ -7,6 +7,7 @@ from cosmili.core.errors import InputError
 from cosmili.methods.method import Figure, Method, ReportRow
 from cosmili.methods.selfi.design import Design
 from cosmili.methods.selfi.options import SelfiSettings, check_runs
+from cosmili.core.parts import Layout
 from cosmili.tasks.shared import POSTERIORS, Shared
 from cosmili.tasks.source import SHARD, Shards
 from cosmili.tasks.task import Call, Input, Runs, Stage, Task
@@ -38,14 +39,14 @@ class Selfi(Method):
         if self.options.seeds > self.options.runs:
             raise InputError(f"{self.config_key}.seeds: it cannot be more than selfi.runs.")
 
-    def check_shape(self, shape: tuple[int, ...]) -> None:
-        if math.prod(shape) > MAX_VALUES:
+    def check_layout(self, layout: Layout) -> None:
+        if layout.size > MAX_VALUES:
             raise InputError(f"methods: selfi takes up to {MAX_VALUES:,} data values. Bin them.")
-        check_runs(self.options.runs, math.prod(shape))
+        check_runs(self.options.runs, layout.size)
 
     @cached_property
     def design(self) -> Design:
-        simulator, settings = self.problem.simulator, self.options.without("shard_size")
+        simulator, settings = self.problem.simulator, self.options.without("shard_size", "data")
         assert simulator
         return Design(simulator.alone(), self.problem.priors, settings, self.problem.seed)
 
@@ -72,10 +73,11 @@ class Selfi(Method):
         ]
 
     def sample(self, shared: Shared, batch: int) -> Task:
+        view = self.view(shared)
         given = {
             "design": self.design,
-            "shards": self.designs(shared),
-            "data": shared.batch_data(batch),
+            "shards": [view.of(shards) for shards in self.designs(shared)],
+            "data": view.batch_data(batch),
             "draws": self.problem.draws,
         }
         return shared.task(SAMPLE, given, method=self.name, batch=batch)

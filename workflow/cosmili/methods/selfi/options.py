@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from cosmili.core.errors import InputError
-from cosmili.core.sections import Count, Positive, Section
+from cosmili.core.sections import MethodSettings, Count, Positive, Section
 
 # The inverse of a sample covariance has a finite variance from this many more runs than values.
 SPARE_RUNS = 5
@@ -19,7 +19,7 @@ def check_runs(runs: int, values: int) -> None:
         )
 
 
-class SelfiSettings(Section):
+class SelfiSettings(MethodSettings):
     """Simulator expansion. Raising `runs` or `seeds` keeps the simulations that are done."""
 
     runs: Annotated[Count, Field(le=100_000)] = 150

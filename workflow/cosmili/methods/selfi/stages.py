@@ -18,7 +18,7 @@ from cosmili.problem.model import Model
 from cosmili.problem.observations import load_data
 from cosmili.storage.chains import save_chains
 from cosmili.storage.sharding import ShardRows
-from cosmili.storage.shards import SimulationSet
+from cosmili.storage.sets import SimulationSet
 from cosmili.tasks.simulate import store_matched
 
 DRAWS_FOR_FIT = 500

@@ -8,7 +8,7 @@ from cosmili.core.seeds import derive_rng
 from cosmili.diagnostics.baseline import Baseline, rows_to_use
 from cosmili.diagnostics.evidence import MethodEvidence, examine
 from cosmili.problem.columns import Columns
-from cosmili.storage.shards import SimulationSet
+from cosmili.storage.sets import SimulationSet
 
 
 def truncated_evidence(

@@ -2,12 +2,15 @@
 
 from typing import Any
 
+from cosmili.core.errors import InputError
 from cosmili.methods.rounds import PROPOSAL, Sequential
 from cosmili.methods.tsnpe.options import TsnpeSettings
+from cosmili.core.parts import Layout
 from cosmili.tasks.shared import POSTERIORS, Shared
 from cosmili.tasks.task import Call, Input, Runs, Stage
 
 HERE = "cosmili.methods.tsnpe"
+MAX_VALUES = 10**9
 
 
 class Tsnpe(Sequential):
@@ -17,6 +20,13 @@ class Tsnpe(Sequential):
     propose = Stage(f"{HERE}.stages:propose_tsnpe", PROPOSAL, Runs.NETWORK, permanent=True)
     conclude = Stage(f"{HERE}.stages:conclude_tsnpe", POSTERIORS, Runs.NETWORK)
     refinable = tested_at_each_observation = True
+
+    def check_layout(self, layout: Layout) -> None:
+        if layout.size * self.simulations_per_observation > MAX_VALUES:
+            raise InputError(
+                f"methods: {self.label} holds its simulations in memory, and these are over "
+                f"{MAX_VALUES:,} values in all. Give it a statistic, such as `texture`, as `data`."
+            )
 
     def given_to_conclude(self) -> dict[str, Any]:
         settings = self.options.without("rounds", "shard_size")

@@ -28,9 +28,11 @@ class TsnpeSettings(RoundSettings):
     @classmethod
     def _plain(cls, estimator: PosteriorSettings) -> PosteriorSettings:
         if estimator.needs_derivatives or estimator != estimator.without(
-            "members", "stream", "backend"
+            "members", "stream", "backend", "data"
         ):
-            raise InputError("remove stream, moped, backend and members (see tsnpe.members).")
+            raise InputError(
+                "remove stream, moped, backend, members and data (see tsnpe.members and tsnpe.data)."
+            )
         return estimator
 
     def for_proposals(self) -> Self:

@@ -16,7 +16,8 @@ from cosmili.core.failures import HOPELESS_ROWS, explain_failure, valid_rows
 from cosmili.core.prior import Prior
 from cosmili.core.seeds import derive_rng
 from cosmili.problem.model import Model
-from cosmili.simulators.base import Simulator, latest_errors
+from cosmili.simulators.base import Simulator, latest_errors, layout_of
+from cosmili.core.parts import Layout
 from cosmili.storage.shards import rows_per_chunk
 
 TRIAL_SECONDS, MAX_TRIAL_ROWS = 2.0, 20_000
@@ -30,6 +31,7 @@ class Trial(NamedTuple):
     startup: float  # seconds to import, build and compile
     row_seconds: float  # with all of the job's cores at work
     likelihood_seconds: float
+    layout: Layout
 
 
 def timed(function: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[float, Any]:
@@ -76,7 +78,8 @@ def try_simulator(model: Model, prior: Prior, seed: int, *, likelihood: bool) ->
     theta, x, each = np.concatenate(thetas), np.concatenate(xs), seconds / rows
     startup = building + max(calls[0][0] - each * calls[0][1], 0)
     evaluating = _time_likelihood(simulator, theta[-rows:], x[-rows:]) if likelihood else 0
-    return Trial(theta, x, tried - len(x), first_failure, startup, each, evaluating)
+    layout = layout_of(simulator, x)
+    return Trial(theta, x, tried - len(x), first_failure, startup, each, evaluating, layout)
 
 
 def _time_likelihood(simulator: Simulator, theta: Array, x: Array) -> float:

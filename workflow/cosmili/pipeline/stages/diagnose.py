@@ -21,7 +21,7 @@ from cosmili.diagnostics.verdicts import Result, assess, constraint
 from cosmili.problem.columns import Columns
 from cosmili.storage.atomic import published, read_history, read_json
 from cosmili.storage.chains import chain_file
-from cosmili.storage.shards import SimulationSet
+from cosmili.storage.sets import SimulationSet
 
 
 class Tested(TypedDict):

@@ -14,7 +14,8 @@ from cosmili.problem.model import Model
 from cosmili.problem.parameters import PriorSection
 from cosmili.storage.atomic import write_json
 from cosmili.storage.chains import chain_file
-from cosmili.storage.shards import SimulationSet, rows_per_chunk
+from cosmili.storage.sets import SimulationSet
+from cosmili.storage.shards import rows_per_chunk
 
 # The simulations come from a Gaussian this many times as wide as the posteriors.
 REACH = 3

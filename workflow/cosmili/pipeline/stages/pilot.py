@@ -14,7 +14,8 @@ from cosmili.pipeline.planning.pilots import MAX_TRIAL_ROWS, seconds_in_job, try
 from cosmili.problem.model import Model
 from cosmili.problem.parameters import PriorSection
 from cosmili.storage.atomic import published
-from cosmili.storage.shards import SimulationSet, rows_per_chunk
+from cosmili.storage.sets import SimulationSet
+from cosmili.storage.shards import rows_per_chunk
 
 
 def pilot_simulator(

@@ -16,25 +16,23 @@ from cosmili.simulators.base import Simulator
 from cosmili.simulators.own.folders import WorkingFolders
 from cosmili.simulators.own.guarded import GuardedSimulator, Runner
 from cosmili.simulators.own.machine import refuse_if_raised
-from cosmili.simulators.own.pool import Call, Failure, Workers, attempt
-from cosmili.simulators.own.settings import OwnSettings
+from cosmili.simulators.own.pool import Result, Workers, attempt
+from cosmili.simulators.own.returned import Call, joining
+from cosmili.simulators.measured import MeasuredSimulator
+from cosmili.core.parts import Layout, named_parts
+from cosmili.simulators.own.settings import OwnSettings, Running
 from cosmili.usercode.randomness import observed
 from cosmili.usercode.reference import CodeReference
 
 
 def function_simulator(
-    options: OwnSettings,
-    function: CodeReference,
-    form: str,
-    block_rows: int | None,
-    folders: WorkingFolders,
-    at_once: int | None,
+    options: OwnSettings, function: CodeReference, form: str, block_rows: int | None, running: Running
 ) -> Simulator:
     if form == "jax":
-        return _jax_simulator(function, options.log_likelihood)
+        return _jax_simulator(function, options.log_likelihood, running)
     if form == "torch":
-        return _torch_simulator(function, options.log_likelihood, block_rows, folders)
-    loaded = _lazy(function, folders)
+        return _torch_simulator(function, options.log_likelihood, block_rows, running)
+    loaded = _lazy(function, running.folders)
 
     def draw(theta: Array, seed: int) -> Any:
         call = loaded()  # first, as importing it may seed NumPy too
@@ -42,15 +40,25 @@ def function_simulator(
         np.random.seed(seed % 2**32)  # noqa: NPY002
         return call(theta, np.random.default_rng(seed))
 
-    drawing = Workers(draw, options.time_limit, options.resources.threads_per_row, at_once)
-    return GuardedSimulator(drawing, likelihood_workers(options, folders), block_rows)
+    joined = joining(draw, running.unstored, blocks=block_rows is not None)
+    threads = options.resources.threads_per_row
+    drawing = Workers(joined, options.time_limit, threads, running.at_once)
+    evaluating = likelihood_workers(options, running.folders, running.layout)
+    return GuardedSimulator(drawing, evaluating, block_rows)
 
 
-def likelihood_workers(options: OwnSettings, folders: WorkingFolders | None) -> Workers | None:
+def likelihood_workers(
+    options: OwnSettings, folders: WorkingFolders | None, layout: Layout | None
+) -> Workers | None:
     if not options.log_likelihood:
         return None
     loaded, threads = _lazy(options.log_likelihood, folders), options.resources.threads_per_row
-    return Workers(lambda theta, x: loaded()(theta, x), options.time_limit, threads)
+    return Workers(_taking_parts(lambda *given: loaded()(*given), layout), options.time_limit, threads)
+
+
+def _taking_parts(likelihood: Call, layout: Layout | None) -> Call:
+    """It is given the data as the simulator returns them."""
+    return (lambda theta, x: likelihood(theta, layout.split(x))) if layout else likelihood
 
 
 def import_apart(reference: CodeReference) -> None:
@@ -89,35 +97,43 @@ def _load(reference: CodeReference) -> Call:
         raise InputError(f"{reference.file.path} could not be imported:\n{trace}") from None
 
 
-def _jax_simulator(reference: CodeReference, log_likelihood: CodeReference | None) -> Simulator:
+def _jax_simulator(
+    reference: CodeReference, log_likelihood: CodeReference | None, running: Running
+) -> Simulator:
     configure_jax()  # first, as the user's module may make arrays
     import jax.numpy as jnp
 
     from cosmili.simulators.compiled import CompiledSimulator
 
-    function, likelihood = _load(reference), _load(log_likelihood) if log_likelihood else None
+    function = _load(reference)
+    likelihood = _taking_parts(_load(log_likelihood), running.layout) if log_likelihood else None
 
     def draw(theta: Any, key: Any) -> Any:
-        return jnp.atleast_1d(jnp.asarray(observed(function, theta, key), dtype=float))
+        if (parts := named_parts(result := observed(function, theta, key))) is None:
+            return jnp.atleast_1d(jnp.asarray(result, dtype=float))
+        rows = {name: jnp.asarray(part, dtype=float)[None] for name, part in parts.items()}
+        simulator.layout = Layout.of(rows)  # type: ignore[arg-type]
+        return simulator.layout.join(rows)[0]
 
-    return CompiledSimulator(draw, likelihood, block=16)
+    simulator = CompiledSimulator(draw, likelihood, block=16)
+    return MeasuredSimulator(simulator, running.unstored) if running.unstored else simulator
 
 
 def _torch_simulator(
     reference: CodeReference,
     log_likelihood: CodeReference | None,
     block_rows: int | None,
-    folders: WorkingFolders,
+    running: Running,
 ) -> Simulator:
     import torch
 
     from cosmili.simulators.own.tensors import TensorCalls
 
-    simulate = _lazy(reference, folders)
-    evaluate = log_likelihood and _lazy(log_likelihood, folders)
+    simulate = _lazy(reference, running.folders)
+    evaluate = log_likelihood and _lazy(log_likelihood, running.folders)
     drawing, evaluating = TensorCalls(), TensorCalls()
 
-    def draw(theta: Array, seed: int) -> Array:
+    def draw(theta: Array, seed: int) -> Any:
         function = simulate()
 
         def seeded(rows: torch.Tensor) -> torch.Tensor:
@@ -129,12 +145,13 @@ def _torch_simulator(
 
     def likelihood(theta: Array, x: Array) -> Array:
         assert evaluate
-        return evaluating(evaluate(), theta, x)
+        return evaluating(_taking_parts(evaluate(), running.layout), theta, x)
 
     def in_this_process(call: Call) -> Runner:
-        def run(calls: Sequence[tuple[Any, ...]]) -> list[Array | Failure]:
+        def run(calls: Sequence[tuple[Any, ...]]) -> list[Result]:
             return [attempt(call, *arguments) for arguments in calls]
 
         return run
 
-    return GuardedSimulator(in_this_process(draw), in_this_process(likelihood), block_rows)
+    joined = joining(draw, running.unstored, blocks=True)
+    return GuardedSimulator(in_this_process(joined), in_this_process(likelihood), block_rows)

@@ -7,9 +7,12 @@ import numpy as np
 
 from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError
-from cosmili.simulators.own.pool import Failure
+from cosmili.core.parts import Layout
+from cosmili.simulators.own.pool import Failure, Result
+from cosmili.simulators.own.returned import Returned
+from cosmili.statistics.recipe import varying_part
 
-Runner = Callable[[Sequence[tuple[Any, ...]]], list[Array | Failure]]
+Runner = Callable[[Sequence[tuple[Any, ...]]], list[Result]]
 
 
 class ShapeError(InputError):
@@ -27,6 +30,7 @@ class GuardedSimulator:
     ) -> None:
         self._draw, self._likelihood, self._block_rows = draw, likelihood, block_rows
         self._shape: tuple[int, ...] | None = None
+        self.layout: Layout | None = None
         self.errors: dict[int, str] = {}  # by row of the latest call to `simulate`
 
     def simulate(self, theta: Array, seeds: Array) -> Array:
@@ -44,7 +48,8 @@ class GuardedSimulator:
             if row.shape != self._shape:
                 raise ShapeError(
                     f"the simulator returned arrays of shapes {self._shape} and {row.shape}. "
-                    "Every simulation must have the same shape."
+                    "Every simulation must have the same shape. If it is a catalogue, set "
+                    "`unstored: [x]`, and give a statistic of it."
                 )
         x = np.full((len(theta), *(self._shape or (1,))), np.nan)
         if good:
@@ -73,7 +78,24 @@ class GuardedSimulator:
         size = self._block_rows
         return list(rows) if size is None else np.split(rows, range(size, len(rows), size))
 
-    def _rows(self, results: list[Array | Failure], count: int, what: str) -> list[Array | Failure]:
+    def _unwrapped(self, result: Result) -> Array | Failure:
+        if not isinstance(result, Returned):
+            return result
+        if (new := result.layout) and np.isfinite(result.x).any():
+            old = self.layout = self.layout or new
+            if old.shapes.keys() != new.shapes.keys():
+                raise ShapeError(
+                    f"the simulator returned the parts {', '.join(old.shapes)} and then "
+                    f"{', '.join(new.shapes)}. Every simulation must have the same."
+                )
+            for name, shape in new.shapes.items():
+                if shape != old.shapes[name]:
+                    raise ShapeError(str(varying_part(name, old.shapes[name], shape)))
+            return result.x
+        return np.full((len(result.x), 1) if self._block_rows else 1, np.nan)
+
+    def _rows(self, given: list[Result], count: int, what: str) -> list[Array | Failure]:
+        results = list(map(self._unwrapped, given))
         if self._block_rows is None:
             return results
         rows: list[Array | Failure] = []

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from cosmili.core.arrays import Array
+from cosmili.core.parts import Layout
 from cosmili.storage.atomic import read_json, write_json
 
 
@@ -15,14 +16,17 @@ from cosmili.storage.atomic import read_json, write_json
 class Habits:
     mask: Array | None = None  # of the flattened data, True where left out. None if unknown
     scratch: tuple[str, ...] = ()  # within its working folder, what every row writes anew
+    layout: Layout | None = None  # of its data, if they are in named parts
 
     def write(self, path: Path) -> None:
-        write_json(path, {"mask": packed(self.mask), "scratch": self.scratch})
+        parts = self.layout.attributes if self.layout else {}
+        write_json(path, {"mask": packed(self.mask), "scratch": self.scratch} | parts)
 
     @classmethod
     def read(cls, path: Path) -> "Habits":
         stored = read_json(path)
-        return cls(unpacked(stored.get("mask")), tuple(stored.get("scratch", ())))
+        layout = Layout.read(stored, ()) if "parts" in stored else None
+        return cls(unpacked(stored.get("mask")), tuple(stored.get("scratch", ())), layout)
 
 
 def packed(mask: Array | None) -> str | None:

@@ -7,6 +7,7 @@ import numpy as np
 from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError
 from cosmili.core.failures import valid_rows
+from cosmili.core.parts import Layout
 from cosmili.simulators.base import Simulator, latest_errors
 
 # HEALPix's mark, which stands for every kind of mask on the way from the user's code.
@@ -49,6 +50,10 @@ class MaskedSimulator:
     def __init__(self, inner: Simulator, mask: Array | None) -> None:
         self._inner, self.mask = inner, mask
         self.errors: dict[int, str] = {}
+
+    @property
+    def layout(self) -> Layout | None:
+        return getattr(self._inner, "layout", None)
 
     def simulate(self, theta: Array, seeds: Array) -> Array:
         x = np.require(self._inner.simulate(theta, seeds), requirements="W")

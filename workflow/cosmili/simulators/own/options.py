@@ -20,7 +20,8 @@ from cosmili.simulators.own.conda import conda_program
 from cosmili.simulators.own.folders import WorkingFolders
 from cosmili.simulators.own.habits import Habits
 from cosmili.simulators.own.masks import MaskedSimulator, masked_like
-from cosmili.simulators.own.settings import OwnSettings
+from cosmili.simulators.own.settings import OwnSettings, Running
+from cosmili.statistics.recipe import Recipe
 from cosmili.simulators.spectrum.options import OwnSpectrum, check_spectrum_names
 from cosmili.simulators.spectrum.support import SpectrumSimulator, Support
 from cosmili.usercode.code import UserCode
@@ -41,6 +42,7 @@ class OwnOptions(SimulatorOptions, OwnSettings):
 
     _habits: Habits | None = None
     _at_once: int | None = None
+    _unstored: Recipe | None = None
 
     @property
     @abstractmethod
@@ -58,6 +60,12 @@ class OwnOptions(SimulatorOptions, OwnSettings):
         """Allowing for what a trial has found. `at_once` overrides how many rows run together."""
         copy = self.model_copy()
         copy._habits, copy._at_once = habits, at_once
+        return copy
+
+    def reduced(self, unstored: Recipe) -> Self:
+        """Each row goes through this recipe as soon as it is made."""
+        copy = self.model_copy()
+        copy._unstored = unstored
         return copy
 
     def cut(self, values: Array) -> Array:
@@ -111,8 +119,10 @@ class OwnOptions(SimulatorOptions, OwnSettings):
         inner = SpectrumSimulator(inner, support, names, forks=forks) if support else inner
         return MaskedSimulator(inner, self._habits.mask if self._habits else None)
 
-    def _folders(self) -> WorkingFolders:
-        return WorkingFolders(self.working_folder, self._habits.scratch if self._habits else ())
+    def _running(self) -> Running:
+        habits = self._habits or Habits()
+        folders = WorkingFolders(self.working_folder, habits.scratch)
+        return Running(folders, self._at_once, habits.layout, self._unstored)
 
     def noise_covariance(self) -> Array | None:
         if self.covariance is None:
@@ -175,9 +185,7 @@ class FunctionOptions(OwnOptions):
         from cosmili.simulators.own.function import function_simulator
 
         rows = block_rows if self.block_rows > 1 else None
-        inner = function_simulator(
-            self, self.function, self.form, rows, self._folders(), self._at_once
-        )
+        inner = function_simulator(self, self.function, self.form, rows, self._running())
         return self._taking(names, inner, forks=self.form in ("row", "batched"))
 
 
@@ -233,6 +241,6 @@ class CommandOptions(OwnOptions):
     def build(self, names: Sequence[str]) -> Simulator:
         from cosmili.simulators.own.command import command_simulator
 
-        given, folders = self.input_names(names), self._folders()
-        inner = command_simulator(self, self.command, self.conda, given, folders, self._at_once)
+        given = self.input_names(names)
+        inner = command_simulator(self, self.command, self.conda, given, self._running())
         return self._taking(names, inner, forks=True)

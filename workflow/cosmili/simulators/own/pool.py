@@ -20,11 +20,11 @@ from cosmili.core.errors import InputError
 from cosmili.simulators.own.machine import refuse_if_killed, refuse_if_raised
 from cosmili.simulators.own.masks import as_floats
 from cosmili.simulators.own.reaper import enlist, reaper
+from cosmili.simulators.own.returned import Call, Returned
 
 # Quick calls travel together, in tasks of about this long, to spread the cost of a message.
 TASK_SECONDS = 0.1
 
-Call = Callable[..., Any]
 _worker_call: Call
 
 
@@ -33,9 +33,14 @@ class Failure:
     message: str
 
 
-def attempt(call: Call, *arguments: Any) -> Array | Failure:
+Result = Array | Returned | Failure
+
+
+def attempt(call: Call, *arguments: Any) -> Result:
     try:
         result = call(*arguments)
+        if isinstance(result, Returned):
+            return result
         if result is None or np.iscomplexobj(result):
             return Failure("it must return an array of real numbers")
         return as_floats(result)
@@ -65,13 +70,13 @@ class Workers:
         )
         weakref.finalize(self, _stop, self._pool)
 
-    def __call__(self, calls: Sequence[tuple[Any, ...]]) -> list[Array | Failure]:
+    def __call__(self, calls: Sequence[tuple[Any, ...]]) -> list[Result]:
         size = int(min(TASK_SECONDS / self._seconds_per_call, len(calls) / self._count)) or 1
         return self._run([calls[start : start + size] for start in range(0, len(calls), size)])
 
-    def _run(self, tasks: Sequence[Sequence[tuple[Any, ...]]]) -> list[Array | Failure]:
+    def _run(self, tasks: Sequence[Sequence[tuple[Any, ...]]]) -> list[Result]:
         futures = [self._pool.schedule(_work, [task], timeout=self._time_limit) for task in tasks]
-        results: list[Array | Failure] = []
+        results: list[Result] = []
         for task, future in zip(tasks, futures, strict=True):
             try:
                 done, self._seconds_per_call = future.result()
@@ -92,8 +97,8 @@ def in_own_process(function: Callable[[Array], Array]) -> Callable[[Array], Arra
 
     def call(argument: Array) -> Array:
         (result,) = workers([(argument,)])
-        if isinstance(result, Failure):
-            raise RuntimeError(result.message)
+        if not isinstance(result, np.ndarray):
+            raise RuntimeError(result)
         return result
 
     return call
@@ -109,7 +114,7 @@ def _start_worker(call: Call, threads: int, to_reaper: int) -> None:
     threadpool_limits(threads)
 
 
-def _work(task: Sequence[tuple[Any, ...]]) -> tuple[list[Array | Failure], float]:
+def _work(task: Sequence[tuple[Any, ...]]) -> tuple[list[Result], float]:
     started = time.perf_counter()
     results = [attempt(_worker_call, *arguments) for arguments in task]
     return results, max(time.perf_counter() - started, 1e-6) / len(task)

@@ -1,5 +1,10 @@
 """What running a function and running a command have in common."""
 
+from typing import NamedTuple
+
+from cosmili.core.parts import Layout
+from cosmili.simulators.own.folders import WorkingFolders
+from cosmili.statistics.recipe import Recipe
 from cosmili.core.sections import Count, Positive, Section
 from cosmili.readers.files import DataFile
 from cosmili.usercode.reference import CodeReference
@@ -31,3 +36,12 @@ class OwnSettings(Section):
     """Allows random numbers that are the same in every row, such as a mask's or fixed phases."""
     resources: Resources = Resources()
     """What each simulation job asks for."""
+
+
+class Running(NamedTuple):
+    """How it is run, beyond its settings."""
+
+    folders: WorkingFolders
+    at_once: int | None  # rows; by default as many as the job has cores for
+    layout: Layout | None  # of its named parts, if a trial has shown them
+    unstored: Recipe | None

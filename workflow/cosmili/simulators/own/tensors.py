@@ -1,7 +1,8 @@
 """Calls to a torch function, in double precision wherever it can take that."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 import torch
@@ -21,7 +22,7 @@ class TensorCalls:
         self._device = "cuda" if torch.cuda.is_available() else "cpu"
         self._double = True
 
-    def __call__(self, function: Callable[..., torch.Tensor], *arrays: Array) -> Array:
+    def __call__(self, function: Callable[..., torch.Tensor], *arrays: Array) -> Any:
         """The first of the arrays is theta."""
         if self._double:
             try:
@@ -36,9 +37,17 @@ class TensorCalls:
 
     def _call(
         self, function: Callable[..., torch.Tensor], arrays: tuple[Array, ...], dtype: torch.dtype
-    ) -> Array:
+    ) -> Any:
         tensors = (torch.tensor(array, dtype=dtype, device=self._device) for array in arrays)
-        return function(*tensors).numpy(force=True)
+        return _as_arrays(function(*tensors))
+
+
+def _as_arrays(result: Any) -> Any:
+    if isinstance(result, Mapping):
+        return {name: _as_arrays(part) for name, part in result.items()}
+    if isinstance(result, list | tuple):
+        return (list if isinstance(result, list) else tuple)(map(_as_arrays, result))
+    return result.numpy(force=True)
 
 
 def _refuse_rounding(theta: Array) -> None:

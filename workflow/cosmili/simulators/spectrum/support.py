@@ -9,6 +9,7 @@ import scipy  # loads `special` on first use, which many jobs never reach
 
 from cosmili.core.arrays import Array
 from cosmili.core.jax_setup import configure_jax
+from cosmili.core.parts import Layout
 from cosmili.simulators.base import Simulator, latest_errors
 
 PLANCK = {"h": 0.6774, "Omega_b": 0.0486, "Omega_m": 0.3089, "n_s": 0.9667, "sigma8": 0.8159}
@@ -95,6 +96,10 @@ class SpectrumSimulator:
     @property
     def errors(self) -> dict[int, str]:
         return latest_errors(self._inner)
+
+    @property
+    def layout(self) -> Layout | None:
+        return getattr(self._inner, "layout", None)
 
     def simulate(self, theta: Array, seeds: Array) -> Array:
         return self._inner.simulate(self._with_power(theta), seeds)

@@ -36,7 +36,7 @@ def check_contract(bench: Bench, *, rows_overlap: bool) -> Findings:
     with recording() as latest_uses:
         first = bench.fresh()
         if len(rows := _rows_that_succeed(bench, first)) < 2:
-            return Findings(Habits(mask_of(first)), ["too few rows succeeded to test it"])
+            return Findings(_habits_of(first), ["too few rows succeeded to test it"])
         # Without the failures before them, which might have left something behind.
         if bench.rows_run > 2:
             first = bench.fresh()
@@ -49,9 +49,9 @@ def check_contract(bench: Bench, *, rows_overlap: bool) -> Findings:
             uses.append(latest_uses())
         rewritten = watch.rewritten()
     if not np.isfinite(x).all():
-        return Findings(Habits(mask_of(first)), ["too few rows succeeded to test it"])
+        return Findings(_habits_of(first), ["too few rows succeeded to test it"])
     scratch = sorted(str(p.relative_to(folder)) for p in rewritten if p.is_relative_to(folder))
-    bench.habits = Habits(mask_of(first), tuple(scratch))
+    bench.habits = _habits_of(first, *scratch)
     refuse_rounding(np.array([*x, *(row for row in again if np.isfinite(row).all())]))
     noise.refuse_if_constant(bench, first, np.array([*x, *again]))
     noisy = np.any([new != old for new, old in zip(again, x, strict=True)], axis=0)
@@ -61,6 +61,10 @@ def check_contract(bench: Bench, *, rows_overlap: bool) -> Findings:
         bench, pair, x, noisy, watch if rewritten else None, rows_overlap=rows_overlap
     )
     return Findings(bench.habits, _notes(bench.habits, noisy, x, repeatable=repeatable))
+
+
+def _habits_of(simulator: Simulator, *scratch: str) -> Habits:
+    return Habits(mask_of(simulator), scratch, getattr(simulator, "layout", None))
 
 
 def _rows_that_succeed(bench: Bench, simulator: Simulator) -> list[tuple[Row, Array]]:

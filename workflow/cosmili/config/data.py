@@ -1,0 +1,74 @@
+"""Checks of the data's parts and statistics, against the observations and the methods."""
+
+import numpy as np
+
+from cosmili.config.analysis import Analysis
+from cosmili.config.pretraining import pretraining_layout
+from cosmili.core.errors import InputError, naming
+from cosmili.core.parts import WHOLE, Layout, missing_part
+from cosmili.problem.observer import Observer, Shapes, check_finite
+from cosmili.problem.simulations import check_same_shape
+from cosmili.simulators.own.options import OwnOptions
+
+
+def check_data(analysis: Analysis) -> None:
+    """As far as it can be before the parts are known."""
+    plan = analysis.data_plan
+    for simulator in filter(None, [analysis.simulator, analysis.cheap_simulator]):
+        if analysis.unstored and not (isinstance(simulator, OwnOptions) or simulator.map_part):
+            raise InputError("unstored: this simulator's data are small, and always stored.")
+    for method in dict.fromkeys([*analysis.listed, *analysis.sources]):
+        if method.recipe or not method.needs_likelihood:
+            continue
+        needs = f"methods: {method.label} uses the simulator's likelihood, which is of all its data"
+        if plan.unstored:
+            raise InputError(f"{needs}, but they are `unstored`. Remove either.")
+        if plan.cut and not method.options.data:
+            raise InputError(
+                f"{needs}, and cannot follow a `select`. Cut them in the simulator and its "
+                "likelihood. Or, to use them uncut, give it all the parts as `data` in a variant."
+            )
+
+
+def check_observations(analysis: Analysis, layout: Layout | None) -> None:
+    """Without computing a statistic. `layout` is that of a simulation, if it is known."""
+    simulator, given = analysis.simulator, analysis.observations.items()
+    observer = Observer.of(analysis.data_plan, layout, simulator) if layout else None
+    if observer:
+        check_shape(analysis, observer.shapes)
+    for name, observation in ((n, each) for n, each in given if not each.is_mock):
+        with naming(f"observations.{name}"):
+            if observer:
+                parts = observer.read(observation)
+                for method in analysis.sources:
+                    observer.check(method.recipe, parts)
+            elif analysis.statistics or observation.may_be_parts:
+                continue
+            else:
+                x = np.atleast_1d(observation.read(simulator)[WHOLE].squeeze())
+                check_finite(x := simulator.cut(x) if simulator else x)
+                parts = {WHOLE: x}
+            if simulator and WHOLE in parts and np.isfinite(parts[WHOLE]).all():
+                simulator.check_observation(parts[WHOLE], analysis.names)
+        # Data that are given tell the size even if the simulator cannot yet.
+        for method in analysis.sources if not observer and parts[WHOLE].ndim == 1 else ():
+            method.check_layout(Layout.whole(parts[WHOLE].shape))
+
+
+def check_shape(analysis: Analysis, shapes: Shapes) -> None:
+    """For the shapes of a simulation, once those are known."""
+    for method in dict.fromkeys([*analysis.listed, *analysis.sources]):
+        with naming(f"{method.config_key}.data"):
+            layout, data = shapes.seen_by(method.recipe), method.options.data
+            if method.needs_likelihood and data and set(data) != shapes.stored.shapes.keys():
+                raise InputError(
+                    f"the simulator's likelihood is of {', '.join(shapes.stored.shapes)} together, "
+                    "and of no other data."
+                )
+        if layout:
+            method.check_layout(layout)
+    for name in analysis.symmetries if isinstance(analysis.symmetries, dict) else ():
+        if name not in shapes.every:
+            raise InputError(f"symmetries: {missing_part(name, shapes.every)}")
+    if (cheap := pretraining_layout(analysis)) and not analysis.data_plan.unstored:
+        check_same_shape(cheap, shapes.stored)

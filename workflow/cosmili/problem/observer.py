@@ -1,0 +1,171 @@
+"""Observations, brought to the form of a simulation and given its statistics."""
+
+import json
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from cosmili.core.arrays import Array
+from cosmili.core.errors import InputError, naming
+from cosmili.core.parts import WHOLE, Layout, Parts, Shape
+from cosmili.problem.data import DataPlan
+from cosmili.problem.observations import Observation
+from cosmili.simulators.options import SimulatorOptions
+from cosmili.simulators.own.masks import is_unseen
+from cosmili.statistics.fields import Field
+from cosmili.statistics.own import OwnStatistic
+from cosmili.statistics.recipe import Measurer, Recipe, source_of
+
+SHAPES = "shapes.json"
+
+
+@dataclass(frozen=True)
+class Shapes:
+    """Those of one simulation."""
+
+    stored: Layout
+    every: dict[str, Shape | None]  # parts and statistics. None where only computing one can tell
+
+    def seen_by(self, recipe: Recipe | None) -> Layout | None:
+        names = (recipe or Recipe()).chosen(self.stored.shapes)
+        known = {name: shape for name in names if (shape := self.every[name])}
+        return Layout(known) if len(known) == len(names) else None
+
+    def write(self, folder: Path) -> None:
+        content = {"parts": self.stored.shapes, "unstored": self.stored.unstored}
+        (folder / SHAPES).write_text(json.dumps(content | {"every": self.every}))
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        content = json.loads((folder / SHAPES).read_text())
+        every = {name: shape and tuple(shape) for name, shape in content["every"].items()}
+        return cls(Layout.read(content, ()), every)
+
+
+@dataclass(frozen=True)
+class Observer:
+    statistics: Recipe  # with all of them
+    shapes: Shapes
+    simulator: SimulatorOptions | None = None
+
+    @classmethod
+    def of(
+        cls,
+        plan: DataPlan,
+        stored: Layout,
+        simulator: SimulatorOptions | None,
+        row: Array | None = None,
+    ) -> Self:
+        """With the data of a simulation as `row`, every statistic is tried on them."""
+        statistics, shapes = plan.recipe, plan.shapes(stored)
+        if row is not None:
+            parts = cls(statistics, Shapes(stored, shapes)).measured(stored.split(row))
+            shapes |= {name: part.shape for name, part in parts.items()}
+        return cls(statistics, Shapes(stored, shapes), simulator)
+
+    def read(self, observation: Observation) -> Parts:
+        """The parts that it gives, without computing anything."""
+        stored, derived = self.shapes.stored, list(self.statistics.statistics)
+        raw = [name for name in stored.shapes | stored.unstored if name not in derived]
+        return self.conformed(observation.read(self.simulator, raw, derived))
+
+    def conformed(self, given: Mapping[str, Array]) -> Parts:
+        """In the shapes of a simulation's parts, and with the simulator's cuts and masks."""
+        stored, simulator, parts = self.shapes.stored, self.simulator, dict(given)
+        alone = len(stored.shapes) == 1
+        for name, data in given.items():
+            with _naming_part(name):
+                if name in stored.unstored:
+                    parts[name] = self._like_unstored(name, data)
+                elif name in stored.shapes and simulator and alone:
+                    cut = simulator.cut(np.atleast_1d(data.squeeze()))
+                    parts[name] = _conformed(cut, stored.shapes[name])
+                elif shape := self.shapes.every.get(name):
+                    parts[name] = _conformed(data, shape)
+        if simulator and not alone:
+            rows = {n: parts.get(n, np.zeros(shape))[None] for n, shape in stored.shapes.items()}
+            masked = stored.split(simulator.cut(stored.join(rows)[0]))
+            parts |= {name: each for name, each in masked.items() if name in parts}
+        return parts
+
+    def measured(self, given: Mapping[str, Array]) -> Parts:
+        """With every statistic whose part is there."""
+        parts = dict(given)
+        for name, statistic in self.statistics.statistics.items():
+            with naming(f"statistics.{name}"):
+                if (source := source_of(statistic)) in parts:
+                    found = self._measurer.measure(name, parts[source][None])[0]
+                    failed, shape = not np.isfinite(found).any(), self.shapes.every[name]
+                    parts[name] = _conformed(found, shape) if shape and not failed else found
+        return parts
+
+    def check(self, recipe: Recipe | None, parts: Parts) -> None:
+        """That a method with this recipe can analyse them, as far as they are `measured`."""
+        for name in (recipe or Recipe()).chosen(self.shapes.stored.shapes):
+            sources = [name, *self.statistics.sources(name)]
+            if not (present := [source for source in sources if source in parts]):
+                raise InputError(
+                    f"it has no part '{sources[-1]}', only {', '.join(parts)}. Give an .npz file "
+                    "with an array for each part, or `file: {PART: FILE, ...}`."
+                )
+            if name in parts and not np.isfinite(parts[name]).all():
+                cause = [each for each in present if not np.isfinite(parts[each]).all()][-1]
+                with _naming_part(cause):
+                    check_finite(parts[cause])
+
+    def seen_by(self, recipe: Recipe | None, parts: Parts) -> Array:
+        """The one array that a method with this recipe analyses, from `measured` parts."""
+        self.check(recipe, parts)
+        names = (recipe or Recipe()).chosen(self.shapes.stored.shapes)
+        rows = {name: parts[name][None] for name in names}
+        return Layout.of(rows).join(rows)[0]
+
+    @cached_property
+    def _measurer(self) -> Measurer:
+        return Measurer(self.statistics)
+
+    def _like_unstored(self, name: str, data: Array) -> Array:
+        """The length of one axis may be any, unless it is a map."""
+        shape, data = self.shapes.stored.unstored[name], np.where(is_unseen(data), 0.0, data)
+        made = [each for each in self.statistics.statistics.values() if source_of(each) == name]
+        field = Field.of(shape)
+        is_square = field and len(field.sides) > 1 and len(set(field.sides)) == 1
+        if is_square or not all(isinstance(each, OwnStatistic) for each in made):
+            return _conformed(data, shape)
+        data = np.atleast_1d(data.squeeze()) if len(shape) == 1 else data
+        if data.ndim != len(shape) or (data.ndim > 1 and not any(np.equal(data.shape, shape))):
+            raise InputError(f"it has {_size(data.shape)}, but a simulation has {_size(shape)}.")
+        return data
+
+
+def check_finite(data: Array) -> None:
+    if not np.isfinite(data).all():
+        position = np.flatnonzero(~np.isfinite(data))[0]
+        raise InputError(
+            f"value {position + 1} is {data.flat[position]}. All must be finite. To leave gaps out "
+            "of the simulations too, add `statistics: {seen: {name: select, gaps: FILE}}`."
+        )
+
+
+def _conformed(data: Array, shape: Shape) -> Array:
+    """From that shape, with or without its axes of length 1, or from a flat array."""
+    data = np.atleast_1d(data.squeeze())
+    if data.shape not in ((np.prod(shape),), tuple(size for size in shape if size > 1)):
+        fix = "Give the same values, in the same order."
+        if data.ndim == 2 and len(data) == np.prod(shape):
+            fix = "Choose one column with `column:`, or if commas are decimal marks, use points."
+        raise InputError(f"it has {_size(data.shape)}, but a simulation has {_size(shape)}. {fix}")
+    return data.reshape(shape)
+
+
+def _size(shape: Shape) -> str:
+    return f"{' x '.join(map(str, shape))} values"
+
+
+def _naming_part(name: str) -> AbstractContextManager[None]:
+    return nullcontext() if name == WHOLE else naming(f"part {name}")
