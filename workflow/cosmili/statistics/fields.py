@@ -23,8 +23,11 @@ class Field(NamedTuple):
     @classmethod
     def of(cls, shape: tuple[int, ...], dimensions: int | None = None) -> Self | None:
         """None if an array of this shape is no field, or none of so many `dimensions`."""
+        if not shape:
+            return None
         first, last = cls(shape[0], shape[1:]), cls(shape[-1], shape[:-1], channels_last=True)
-        with_channels = min(first, last, key=lambda field: field.channels)
+        # Equal sides tell 40 maps of 32 x 32 from 32 maps of 40 x 32.
+        with_channels = min(first, last, key=lambda f: (len(set(f.sides)) > 1, f.channels))
         if dimensions is None:
             count, sides, _ = with_channels
             few = len(sides) > 1 and count <= min(MAX_CHANNELS, min(sides) // 2)

@@ -1,0 +1,46 @@
+"""Moments of smoothed maps, within channels and between them."""
+
+from collections.abc import Sequence
+
+import jax
+import jax.numpy as jnp
+
+from cosmili.statistics.base import Measure
+from cosmili.statistics.grid import Grid
+
+
+def moments(
+    grid: Grid, smoothing: Sequence[float], cross: bool, mean: bool, standardised: bool
+) -> Measure:
+    """Each row is the means, then for each smoothing the second, third and fourth moments."""
+
+    def moment(heights: jax.Array, deviation: jax.Array, order: int) -> jax.Array:
+        crossed = cross and order < 4 and len(heights) > 1
+        groups = grid.groups(order, crossed)
+        if crossed:
+            # A pixel's weight is the geometric mean of its weights in the channels.
+            rooted = heights if grid.mask is None else heights * grid.mask ** (1 / order)
+            sums = _product_sums(rooted.reshape(len(heights), -1), order)[*groups.T]
+            values = sums / (grid.pixels * grid.overlap(groups, 1 / order))
+        else:
+            values = grid.mean(heights**order).ravel()
+        if order == 4:
+            values = values - 3 * (deviation > 0)
+        return values if standardised and order > 2 else values * deviation[groups].prod(axis=1)
+
+    def of_maps(maps: jax.Array) -> jax.Array:
+        means, fluctuations = grid.centred(maps)
+        values = [means.ravel()] if mean else []
+        for smooth in grid.smoothed(fluctuations, smoothing):
+            deviation, heights = grid.standardised(smooth)
+            values += [moment(heights, deviation.ravel(), order) for order in (2, 3, 4)]
+        return jnp.concatenate(values)
+
+    return grid.measure(of_maps)
+
+
+def _product_sums(channels: jax.Array, order: int) -> jax.Array:
+    """The sums over pixels for every pair or triple, without holding all their products."""
+    if order == 2:
+        return channels @ channels.T
+    return jax.lax.map(lambda channel: (channel * channels) @ channels.T, channels)

@@ -1,0 +1,347 @@
+"""The keys of the built-in statistics in a config, with their defaults and their refusals."""
+
+import math
+from abc import abstractmethod
+from itertools import pairwise
+from statistics import NormalDist
+from typing import Annotated, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from cosmili.core.arrays import Array
+from cosmili.core.errors import InputError
+from cosmili.core.jax_setup import configure_jax
+from cosmili.core.sections import Count, Positive, as_list
+from cosmili.readers.masks import read_mask
+from cosmili.statistics.base import FieldStatistic, Measure, Shape
+from cosmili.statistics.fields import MAX_CHANNELS
+from cosmili.statistics.grid import Grid
+
+MAX_VALUES = 10**6
+MAX_BINS = 200
+MAX_BANDS = 2000
+MAX_SMOOTHINGS = 16
+# In pixels. A narrower Gaussian leaves a map as it is, so it was meant in another unit.
+MIN_WIDTH = 0.25
+MIN_MODES = 8
+DEFAULT_BANDS = 16
+MAX_DEFAULT_OCTAVES = 6
+
+
+def _rising(given: list[float]) -> list[float]:
+    if any(a >= b for a, b in pairwise(given)):
+        raise InputError("give each value above the last.")
+    return given
+
+
+NonNegative = Annotated[float, Field(ge=0)]
+Rising = AfterValidator(_rising)
+Heights = Annotated[list[float], Field(min_length=2, max_length=MAX_BINS + 1), Rising]
+Bands = Annotated[list[NonNegative], Field(min_length=2, max_length=MAX_BANDS + 1), Rising]
+Widths = Annotated[
+    list[NonNegative],
+    Field(min_length=1, max_length=MAX_SMOOTHINGS),
+    Rising,
+    BeforeValidator(as_list),
+]
+Orders = Annotated[list[Literal[0, 2, 4]], Field(min_length=1), Rising, BeforeValidator(as_list)]
+
+
+class GridStatistic(FieldStatistic):
+    @property
+    def citations(self) -> tuple[str, ...]:
+        return ()
+
+    def grid(self, shape: Shape) -> Grid:
+        """Without its mask while that has yet to be downloaded. No shape depends on a mask."""
+        field, mask = self.field(shape), None
+        if self.mask and not self.mask.pending:
+            mask = read_mask(self.mask.verified(), field.channels, field.sides)
+            mask = mask[:1] if (mask == mask[0]).all() else mask
+        return Grid(field, self.side, mask, self._wraps)
+
+    def check(self, shape: Shape) -> Shape:
+        size = self._size(self.grid(shape))
+        if size > MAX_VALUES:
+            raise InputError(
+                f"it would have {size:,} values, and the limit is {MAX_VALUES:,}. Ask for fewer "
+                "bins, scales or channels."
+            )
+        return (size,)
+
+    def build(self, shape: Shape) -> Measure:
+        if self.mask:
+            self.mask.verified()  # by now it must be there
+        configure_jax()
+        return self._measure(self.grid(shape))
+
+    @property
+    def _wraps(self) -> bool:
+        return True
+
+    @abstractmethod
+    def _size(self, grid: Grid) -> int:
+        """The number of values. Raises InputError unless the settings suit the grid."""
+
+    @abstractmethod
+    def _measure(self, grid: Grid) -> Measure: ...
+
+    def _alone(self, setting: str, *others: str) -> None:
+        for other in others:
+            if getattr(self, setting) is not None and getattr(self, other) is not None:
+                raise InputError(f"`{setting}` and `{other}` both set the bins. Keep one.")
+
+
+class CrossStatistic(GridStatistic):
+    cross: bool | None = None
+    """Whether to correlate different channels. By default true, for up to 20 channels."""
+
+    def _crosses(self, grid: Grid) -> bool:
+        return grid.field.channels <= MAX_CHANNELS if self.cross is None else self.cross
+
+    def _group_count(self, grid: Grid, size: int) -> int:
+        """Of pairs or triples of channels."""
+        channels = grid.field.channels
+        if not self._crosses(grid):
+            return channels
+        count = math.comb(channels + size - 1, size)
+        if len(grid.weights) > 1 and count <= MAX_VALUES:
+            groups = grid.groups(size, cross=True)
+            for group in groups[grid.overlap(groups) == 0][:1]:
+                raise InputError(
+                    f"the mask leaves the channels {sorted(set((group + 1).tolist()))} no pixel in "
+                    "common. Set `cross: false`."
+                )
+        return count
+
+
+class FilterStatistic(GridStatistic):
+    periodic: bool = True
+    """Whether opposite edges join. If false, all beyond the edges counts as masked."""
+
+    @property
+    def _wraps(self) -> bool:
+        return self.periodic
+
+
+class SmoothingStatistic(FilterStatistic):
+    usual_widths: ClassVar[tuple[float, ...]] = (1, 2, 4)
+
+    smoothing: Widths | None = None
+    """Standard deviations of Gaussian kernels, always in pixels, and 0 for none. By default 1, 2
+    and 4, and for moments also 0 and 8, as far as a sixteenth of the shortest side."""
+
+    def widths(self, grid: Grid) -> list[float]:
+        shortest = min(grid.field.sides)
+        for width in self.smoothing or ():
+            if width and not MIN_WIDTH <= width <= shortest / 4:
+                raise InputError(
+                    f"`smoothing` is in pixels, and {width:g} does not suit a side of {shortest}. "
+                    f"Give 0 for none, or from {MIN_WIDTH:g} to {shortest / 4:g}."
+                )
+        return self.smoothing or [w for w in self.usual_widths if w <= max(shortest / 16, 1)]
+
+
+class HeightStatistic(SmoothingStatistic):
+    bins: Annotated[Count, Field(le=MAX_BINS)] | None = None
+    """How many bins cover the heights that a map of this size reaches, in standard deviations of
+    each smoothed map about its mean. By default 12 for a histogram and 8 for peaks."""
+    sigma_edges: Heights | None = None
+    """The edges of the bins in those standard deviations, in place of `bins`."""
+    edges: Heights | None = None
+    """The edges of the bins in the map's own unit, in place of `bins`."""
+
+    @model_validator(mode="after")
+    def _one_binning(self) -> Self:
+        self._alone("edges", "sigma_edges", "bins")
+        self._alone("sigma_edges", "bins")
+        return self
+
+    def bin_edges(self, grid: Grid) -> Array:
+        """A row for each smoothing."""
+        observed = np.count_nonzero(grid.weights, axis=grid.axes).min()
+
+        def usual(width: float) -> Array:
+            # The height that one patch of a Gaussian field is expected to reach.
+            patches = max(observed / max(width, 1) ** grid.dimensions, 6)
+            return self._usual_edges(NormalDist().inv_cdf(1 - 1 / patches))
+
+        return np.array([self.edges or self.sigma_edges or usual(w) for w in self.widths(grid)])
+
+    @abstractmethod
+    def _usual_edges(self, highest: float) -> Array: ...
+
+    def _size(self, grid: Grid) -> int:
+        return grid.field.channels * self.bin_edges(grid)[:, 1:].size
+
+
+class PowerOptions(CrossStatistic):
+    """Auto and cross spectra in bins: C_ell of a flat map, or P(k) of a box."""
+
+    name: Literal["power"]
+    """Its values run over pairs of channels, then multipoles, then bins."""
+    bins: Annotated[Count, Field(le=MAX_BANDS)] | None = None
+    """How many logarithmic bins, before those with fewer than 8 modes are merged. By default 16."""
+    k_min: Positive | None = None
+    """Where they start, in radians per unit of `side`. By default the fundamental wavenumber."""
+    k_max: Positive | None = None
+    """Where they end. By default the Nyquist wavenumber."""
+    edges: Bands | None = None
+    """The edges of the bins, in place of `bins`, `k_min` and `k_max`."""
+    multipoles: Orders = [0]
+    """For a box, any of the Legendre multipoles 0, 2 and 4 about its last axis."""
+
+    @model_validator(mode="after")
+    def _one_binning(self) -> Self:
+        self._alone("edges", "bins", "k_min", "k_max")
+        return self
+
+    def bin_edges(self, grid: Grid) -> Array:
+        low, high = self.k_min or grid.fundamental, self.k_max or grid.nyquist
+        if self.edges:
+            edges = np.array(self.edges)
+        elif low < high:
+            edges = _merged(grid, np.geomspace(low, high, (self.bins or DEFAULT_BANDS) + 1))
+        else:
+            raise _no_modes(grid, low, high)
+        for empty in np.flatnonzero(grid.mode_counts(edges) == 0)[:1]:
+            raise _no_modes(grid, edges[empty], edges[empty + 1])
+        return edges
+
+    def _size(self, grid: Grid) -> int:
+        if self.multipoles != [0] and grid.dimensions != 3:
+            raise InputError(
+                f"`multipoles` needs a box, but the sides are {grid.field.sides}. Remove it."
+            )
+        return self._group_count(grid, 2) * len(self.multipoles) * (len(self.bin_edges(grid)) - 1)
+
+    def _measure(self, grid: Grid) -> Measure:
+        from cosmili.statistics.power import power
+
+        return power(grid, self.bin_edges(grid), self._crosses(grid), self.multipoles)
+
+
+def _merged(grid: Grid, edges: Array) -> Array:
+    """Each bin takes in the next until it has enough modes, and the last takes any remainder."""
+    below = np.append(0, np.cumsum(grid.mode_counts(edges)))
+    kept = [0]
+    for index in range(1, len(edges) - 1):
+        if min(below[index] - below[kept[-1]], below[-1] - below[index]) >= MIN_MODES:
+            kept.append(index)
+    return edges[[*kept, -1]]
+
+
+def _no_modes(grid: Grid, low: float, high: float) -> InputError:
+    unit = "unit of `side`" if grid.side else "pixel, since `side` is not given"
+    return InputError(
+        f"no mode lies from k = {low:.4g} to {high:.4g}. The fundamental is {grid.fundamental:.4g} "
+        f"and the Nyquist wavenumber {grid.nyquist:.4g}, in radians per {unit}. Move or widen "
+        "that bin."
+    )
+
+
+class MomentsOptions(CrossStatistic, SmoothingStatistic):
+    """The mean, variance, skewness and kurtosis of smoothed maps, and their cross moments."""
+
+    usual_widths = (0, 1, 2, 4, 8)
+
+    name: Literal["moments"]
+    """Its values are the means, then the second, third and fourth moments of each smoothing."""
+    mean: bool = True
+    """Whether to give the means. Those of overdensities hold nothing but rounding."""
+    standardised: bool = True
+    """Skewness and excess kurtosis. If false, the third and fourth cumulants in the map's unit."""
+
+    def _size(self, grid: Grid) -> int:
+        channels = grid.field.channels
+        each = self._group_count(grid, 2) + self._group_count(grid, 3) + channels
+        return self.mean * channels + len(self.widths(grid)) * each
+
+    def _measure(self, grid: Grid) -> Measure:
+        from cosmili.statistics.moments import moments
+
+        return moments(grid, self.widths(grid), self._crosses(grid), self.mean, self.standardised)
+
+
+class HistogramOptions(HeightStatistic):
+    """The one-point distribution: the share of the observed pixels in each bin of height."""
+
+    name: Literal["histogram"]
+    """Its values run over smoothings, then channels, then bins."""
+
+    def _usual_edges(self, highest: float) -> Array:
+        # A single bin about the mean would hold every pixel.
+        bins, highest = self.bins or 12, min(highest, 3)
+        return np.linspace(-highest if bins > 1 else 0, highest, bins + 1)
+
+    def _measure(self, grid: Grid) -> Measure:
+        from cosmili.statistics.histogram import histogram
+
+        return histogram(grid, self.widths(grid), self.bin_edges(grid), self.edges is not None)
+
+
+class PeaksOptions(HeightStatistic):
+    """The numbers of pixels that are higher than all their neighbours, in bins of height."""
+
+    name: Literal["peaks"]
+    """Its values run over smoothings, then maxima and minima, then channels, then bins."""
+    minima: bool = False
+    """Count minima too: by their depth below the mean or, with `edges`, by their value."""
+
+    def _usual_edges(self, highest: float) -> Array:
+        return np.append(np.linspace(0, min(highest, 3.5), self.bins or 8), np.inf)
+
+    def _size(self, grid: Grid) -> int:
+        if not grid.interior.any(axis=grid.axes).all():
+            raise InputError(
+                "the mask leaves no pixel whose neighbours were all observed, so there can be no "
+                "peak. Use larger pixels."
+            )
+        return (1 + self.minima) * super()._size(grid)
+
+    def _measure(self, grid: Grid) -> Measure:
+        from cosmili.statistics.peaks import peaks
+
+        edges = self.bin_edges(grid)
+        return peaks(grid, self.widths(grid), edges, self.edges is not None, self.minima)
+
+
+class WaveletsOptions(FilterStatistic):
+    """The scattering coefficients S1 and S2, averaged over orientations."""
+
+    name: Literal["wavelets"]
+    """Its values are, for each channel, S1(j1) and then S2(j1, j2) for j2 > j1."""
+    octaves: Annotated[Count, Field(le=12)] | None = None
+    """J, the number of scales, which double from one pixel. By default such that 2^J is at most a
+    quarter of the shortest side, but from 2 to 6."""
+    orientations: Annotated[Count, Field(ge=2, le=16)] | None = None
+    """L, the number of directions on a flat map. By default 4."""
+    reduced: bool = True
+    """Divide S2(j1, j2) by S1(j1), which takes out the amplitude."""
+
+    @property
+    def citations(self) -> tuple[str, ...]:
+        return ("Mallat 2012, arXiv:1101.2286", "Cheng et al. 2020, arXiv:2006.08561")
+
+    def _octaves(self, grid: Grid) -> int:
+        most = min(grid.field.sides).bit_length() - 1
+        if self.octaves and self.octaves > most:
+            raise InputError(
+                f"{self.octaves} `octaves` reach beyond a side of {min(grid.field.sides)} pixels. "
+                f"Give at most {most}."
+            )
+        return self.octaves or min(max(most - 2, 2), MAX_DEFAULT_OCTAVES)
+
+    def _size(self, grid: Grid) -> int:
+        if self.orientations and grid.dimensions != 2:
+            raise InputError(
+                f"`orientations` needs a flat map, but the sides are {grid.field.sides}. Remove it."
+            )
+        return grid.field.channels * math.comb(self._octaves(grid) + 1, 2)
+
+    def _measure(self, grid: Grid) -> Measure:
+        from cosmili.statistics.wavelets import wavelets
+
+        orientations = self.orientations or (4 if grid.dimensions == 2 else 1)
+        return wavelets(grid, self._octaves(grid), orientations, self.reduced)

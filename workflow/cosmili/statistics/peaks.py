@@ -1,0 +1,37 @@
+"""Counts of the local maxima and minima of smoothed maps, by height."""
+
+from collections.abc import Sequence
+from functools import reduce
+
+import jax
+import jax.numpy as jnp
+
+from cosmili.core.arrays import Array
+from cosmili.statistics.base import Measure
+from cosmili.statistics.grid import Grid
+from cosmili.statistics.histogram import counted, heights
+
+# In standard deviations. Without it, the rounding of an FFT would fill flat regions with peaks.
+MIN_PROMINENCE = 1e-11
+
+
+def peaks(
+    grid: Grid, smoothing: Sequence[float], edges: Array, absolute: bool, minima: bool
+) -> Measure:
+    """Each row is (smoothings, maxima and minima, channels, bins), flattened."""
+
+    def is_peak(maps: jax.Array) -> jax.Array:
+        above = maps > reduce(jnp.maximum, grid.neighbours(maps)) + MIN_PROMINENCE
+        return above if grid.interior.all() else above & grid.interior
+
+    def counts(maps: jax.Array) -> jax.Array:
+        levels = zip(heights(grid, maps, smoothing, absolute), edges, strict=True)
+        return jnp.stack(
+            [
+                counted(height if absolute else sign * height, bins, 1.0 * is_peak(sign * standard))
+                for (height, standard), bins in levels
+                for sign in ((1, -1) if minima else (1,))
+            ]
+        )
+
+    return grid.measure(counts)
