@@ -1,7 +1,7 @@
 """The pixels that a statistic is measured on: their geometry, their mask, and filters under it.
 
-Checking a config needs the geometry, so nothing here imports JAX before `measure`. Functions of
-`maps` take one row of shape (channels, *sides), and work in the library that it comes from.
+Checking a config needs the geometry, so only the two methods that need JAX import it. `maps` is
+always one row, of shape (channels, *sides).
 """
 
 import itertools
@@ -187,27 +187,43 @@ class Grid:
             factors.append(transform(self.wrapped(along, axis, length), axis=axis).real)
         return tuple(factors)
 
-    def smoothed(self, maps: Maps, widths: Sequence[float]) -> Iterator[Maps]:
-        """For each width in pixels, the Gaussian-weighted mean of the observed pixels nearby."""
+    def over_smoothings(
+        self, statistic: Callable[[Maps, Any], Maps], maps: Maps, widths: Sequence[float]
+    ) -> Maps:
+        """`statistic(smoothed maps, index of the width)`, stacked for rising widths in pixels.
+
+        A smoothed pixel is the Gaussian-weighted mean of the observed pixels nearby.
+        """
+        import jax
+        import jax.numpy as jnp
+
+        unsmoothed = [statistic(maps, 0)[None]] if widths[0] == 0 else []
+        if not any(widths):
+            return unsmoothed[0]
         sides = self.padded_sides(max(widths))
+        kernels = [self.gaussian(width, sides) for width in widths if width]
 
-        def transformed(values: Maps) -> Maps:
-            return values.__array_namespace__().fft.rfftn(values, sides, self.axes)
-
-        def filtered(modes: Maps, width: float) -> Maps:
-            modes = math.prod(self.gaussian(width, sides), start=modes)
+        def filtered(modes: Maps, kernel: Sequence[Maps]) -> Maps:
+            modes = math.prod(kernel, start=modes)
             return self.cropped(modes.__array_namespace__().fft.irfftn(modes, sides, self.axes))
 
-        modes = transformed(self.weighted(maps))
-        for width in widths:
-            if width == 0:
-                yield maps
-            elif self.mask is None and self.periodic:
-                yield filtered(modes, width)
-            else:
-                coverage = filtered(transformed(self.weights), width)
-                # Far inside a hole there is only rounding to divide by.
-                yield filtered(modes, width) * (1 / np.maximum(coverage, 1e-9 * coverage.max()))
+        gains = None
+        if self.mask is not None or not self.periodic:
+            window = np.fft.rfftn(self.weights, sides, self.axes)
+            coverage = np.array([filtered(window, kernel) for kernel in kernels])
+            # Far inside a hole there is only rounding to divide by.
+            gains = 1 / np.maximum(coverage, 1e-9 * coverage.max(self.axes, keepdims=True))
+
+        def of_width(step: tuple[Any, ...]) -> Maps:
+            index, kernel, gain = step
+            smooth = filtered(modes, kernel)
+            return statistic(smooth if gain is None else smooth * gain, index)
+
+        modes = jnp.fft.rfftn(self.weighted(maps), sides, self.axes)
+        factors = [np.array(along) for along in zip(*kernels, strict=True)]
+        # A loop reuses its memory. Unrolled, large maps take three times as long.
+        steps = np.flatnonzero(widths), factors, gains
+        return jnp.concatenate([*unsmoothed, jax.lax.map(of_width, steps)])
 
     def measure(self, statistic: Callable[[Maps], Maps]) -> Measure:
         """A JAX function of float64 `maps` that are 0 where masked, as one of rows of any type."""

@@ -28,13 +28,14 @@ def moments(
             values = values - 3 * (deviation > 0)
         return values if standardised and order > 2 else values * deviation[groups].prod(axis=1)
 
+    def of_smoothed(smooth: jax.Array, _: jax.Array) -> jax.Array:
+        deviation, heights = grid.standardised(smooth)
+        return jnp.concatenate([moment(heights, deviation.ravel(), order) for order in (2, 3, 4)])
+
     def of_maps(maps: jax.Array) -> jax.Array:
         means, fluctuations = grid.centred(maps)
-        values = [means.ravel()] if mean else []
-        for smooth in grid.smoothed(fluctuations, smoothing):
-            deviation, heights = grid.standardised(smooth)
-            values += [moment(heights, deviation.ravel(), order) for order in (2, 3, 4)]
-        return jnp.concatenate(values)
+        values = grid.over_smoothings(of_smoothed, fluctuations, smoothing)
+        return jnp.append(means, values) if mean else values
 
     return grid.measure(of_maps)
 

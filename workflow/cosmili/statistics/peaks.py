@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from cosmili.core.arrays import Array
 from cosmili.statistics.base import Measure
 from cosmili.statistics.grid import Grid
-from cosmili.statistics.histogram import counted, heights
+from cosmili.statistics.histogram import by_height, counted
 
 # In standard deviations. Without it, the rounding of an FFT would fill flat regions with peaks.
 MIN_PROMINENCE = 1e-11
@@ -24,14 +24,10 @@ def peaks(
         above = maps > reduce(jnp.maximum, grid.neighbours(maps)) + MIN_PROMINENCE
         return above if grid.interior.all() else above & grid.interior
 
-    def counts(maps: jax.Array) -> jax.Array:
-        levels = zip(heights(grid, maps, smoothing, absolute), edges, strict=True)
-        return jnp.stack(
-            [
-                counted(height if absolute else sign * height, bins, 1.0 * is_peak(sign * standard))
-                for (height, standard), bins in levels
-                for sign in ((1, -1) if minima else (1,))
-            ]
-        )
+    def counts(heights: jax.Array, standard: jax.Array, bins: jax.Array) -> jax.Array:
+        kinds = [(heights, standard)]
+        if minima:
+            kinds.append((heights if absolute else -heights, -standard))
+        return jnp.stack([counted(height, bins, 1.0 * is_peak(maps)) for height, maps in kinds])
 
-    return grid.measure(counts)
+    return by_height(counts, grid, smoothing, edges, absolute)
