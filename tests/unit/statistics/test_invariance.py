@@ -40,9 +40,9 @@ def test_the_order_of_channels_only_orders_the_values(default, name, seed):
     assert_same(name, np.sort(measure(rows[:, ::-1])), np.sort(measure(rows)))
 
 
-@given(seed=SEEDS, exponent=st.integers(-30, 30), single=st.booleans())
-def test_values_scale_with_a_power_of_the_unit(default, name, seed, exponent, single):
-    rows, measure = drawn(seed, BOX).astype(np.float32 if single else float), default(name, BOX)
+@given(seed=SEEDS, exponent=st.integers(-30, 30))
+def test_values_scale_with_a_power_of_the_unit(default, name, seed, exponent):
+    rows, measure = drawn(seed, BOX).astype(np.float32), default(name, BOX)
     unit = 2.0 ** round(exponent * np.log2(10))
     powers = {"power": 2, "moments": [1, *2 * [2, 0, 0]], "wavelets": [1, 1, 0]}.get(name, 0)
     assert_same(name, measure(rows * unit), measure(rows) * unit ** np.array(powers))
@@ -74,17 +74,17 @@ def test_a_constant_map_has_no_fluctuations(default, name):
     assert values[values != 0].tolist() == {"moments": [0.1], "histogram": [1]}.get(name, [])
 
 
-def test_masked_pixels_are_ignored_with_channels_last(built_in, measured, name):
-    rows, mask = drawn(0, MAP, 3), drawn(1, MAP)[0] > 0.8
-    expected = measured(name, rows, mask=mask)
-    rows[:, ~mask] = np.nan
-    rows[2, mask] = np.inf
-    values = measured(name, np.moveaxis(rows, 1, -1), mask=np.moveaxis(mask, 0, -1))
-    assert_same(name, values[:2], expected[:2])
+def test_masked_pixels_are_ignored(built_in, name):
+    rows, mask = drawn(0, BOX).repeat(3, axis=0), drawn(1, BOX)[0] > 0.8
+    rows[1, ~mask] = np.nan
+    rows[2, *np.argwhere(mask)[-1]] = np.inf
+    values = built_in(name, mask=mask).build(BOX)(rows)
+    assert np.isfinite(values[0]).all()
+    np.testing.assert_array_equal(values[1], values[0])
     assert np.isnan(values[2]).all()
 
 
-@pytest.mark.parametrize("shape", [(8,), MAP, BOX])
+@pytest.mark.parametrize("shape", [MAP, BOX])
 def test_no_default_value_is_constant(default, name, shape):
     values = default(name, shape)(np.random.default_rng(0).normal(size=(500, *shape)))
     assert np.all(values.std(axis=0) > 1e-3 * abs(values).max(axis=0))

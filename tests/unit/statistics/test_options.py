@@ -45,6 +45,11 @@ def test_many_channels_are_crossed_only_on_request(built_in):
         built_in("moments", cross=True).check(shape)
 
 
+def test_wavelets_that_would_fill_the_memory_are_refused(built_in):
+    with pytest.raises(InputError, match="4 GB"):
+        built_in("wavelets").check((1024, 1024, 1024))
+
+
 def test_a_mask_yet_to_be_downloaded_serves_to_check_but_not_to_build(built_in, tmp_path):
     mask = DataFile.model_construct(path=tmp_path / "mask.npy", sha256="", download="mask")
     statistic = built_in("peaks").model_copy(update={"mask": mask})

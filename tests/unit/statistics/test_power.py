@@ -62,3 +62,9 @@ def test_a_mask_leaves_white_noise_at_its_level(measured, rng):
     rows = rng.normal(10, [[[1]], [[2]]], size=(200, 2, 32, 32))
     autos = measured("power", rows, mask=mask, cross=False, k_min=1, k_max=3, bins=2)
     np.testing.assert_allclose(autos.mean(axis=0), [1, 1, 4, 4], rtol=0.03)
+
+
+def test_channels_and_their_masks_may_come_last(measured, rng):
+    maps, mask = rng.normal(size=(1, 2, 16, 19)), rng.uniform(size=(2, 16, 19))
+    last = measured("power", np.moveaxis(maps, 1, -1), mask=np.moveaxis(mask, 0, -1))
+    np.testing.assert_array_equal(last, measured("power", maps, mask=mask))

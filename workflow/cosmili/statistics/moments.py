@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
+from cosmili.core.arrays import Array
 from cosmili.statistics.base import Measure
 from cosmili.statistics.grid import Grid
 
@@ -20,7 +22,7 @@ def moments(
         if crossed:
             # A pixel's weight is the geometric mean of its weights in the channels.
             rooted = heights if grid.mask is None else heights * grid.mask ** (1 / order)
-            sums = _product_sums(rooted.reshape(len(heights), -1), order)[*groups.T]
+            sums = _product_sums(rooted.reshape(len(heights), -1), groups)
             values = sums / (grid.pixels * grid.overlap(groups, 1 / order))
         else:
             values = grid.mean(heights**order).ravel()
@@ -40,8 +42,10 @@ def moments(
     return grid.measure(of_maps)
 
 
-def _product_sums(channels: jax.Array, order: int) -> jax.Array:
-    """The sums over pixels for every pair or triple, without holding all their products."""
-    if order == 2:
-        return channels @ channels.T
-    return jax.lax.map(lambda channel: (channel * channels) @ channels.T, channels)
+def _product_sums(channels: jax.Array, groups: Array) -> jax.Array:
+    """The sums over pixels for pairs or triples, without holding all their products."""
+    if groups.shape[1] == 2:
+        return (channels @ channels.T)[*groups.T]
+    pairs, pair_of = np.unique(groups[:, :2], axis=0, return_inverse=True)
+    sums = jax.lax.map(lambda pair: channels @ (channels[pair[0]] * channels[pair[1]]), pairs)
+    return sums[pair_of, groups[:, 2]]

@@ -27,6 +27,7 @@ MIN_WIDTH = 0.25
 MIN_MODES = 8
 DEFAULT_BANDS = 16
 MAX_DEFAULT_OCTAVES = 6
+MAX_FILTER_VALUES = 2**30
 
 
 def _rising(given: list[float]) -> list[float]:
@@ -312,7 +313,7 @@ class WaveletsOptions(FilterStatistic):
 
     name: Literal["wavelets"]
     """Its values are, for each channel, S1(j1) and then S2(j1, j2) for j2 > j1."""
-    octaves: Annotated[Count, Field(le=12)] | None = None
+    octaves: Annotated[Count, Field(le=8)] | None = None
     """J, the number of scales, which double from one pixel. By default such that 2^J is at most a
     quarter of the shortest side, but from 2 to 6."""
     orientations: Annotated[Count, Field(ge=2, le=16)] | None = None
@@ -333,15 +334,23 @@ class WaveletsOptions(FilterStatistic):
             )
         return self.octaves or min(max(most - 2, 2), MAX_DEFAULT_OCTAVES)
 
-    def _size(self, grid: Grid) -> int:
+    def _orientations(self, grid: Grid) -> int:
         if self.orientations and grid.dimensions != 2:
             raise InputError(
                 f"`orientations` needs a flat map, but the sides are {grid.field.sides}. Remove it."
+            )
+        return self.orientations or (4 if grid.dimensions == 2 else 1)
+
+    def _size(self, grid: Grid) -> int:
+        count = self._octaves(grid) * self._orientations(grid)
+        if count * grid.pixels > MAX_FILTER_VALUES:
+            raise InputError(
+                f"{count} wavelets of {grid.pixels:,} pixels would take more than 4 GB. Ask for "
+                "fewer `octaves` or `orientations`, or use larger pixels."
             )
         return grid.field.channels * math.comb(self._octaves(grid) + 1, 2)
 
     def _measure(self, grid: Grid) -> Measure:
         from cosmili.statistics.wavelets import wavelets
 
-        orientations = self.orientations or (4 if grid.dimensions == 2 else 1)
-        return wavelets(grid, self._octaves(grid), orientations, self.reduced)
+        return wavelets(grid, self._octaves(grid), self._orientations(grid), self.reduced)

@@ -21,7 +21,8 @@ def peaks(
     """Each row is (smoothings, maxima and minima, channels, bins), flattened."""
 
     def is_peak(maps: jax.Array) -> jax.Array:
-        above = maps > reduce(jnp.maximum, grid.neighbours(maps)) + MIN_PROMINENCE
+        lowered = maps - MIN_PROMINENCE
+        above = reduce(jnp.logical_and, (lowered > other for other in grid.neighbours(maps)))
         return above if grid.interior.all() else above & grid.interior
 
     def counts(heights: jax.Array, standard: jax.Array, bins: jax.Array) -> jax.Array:
