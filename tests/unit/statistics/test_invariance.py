@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 pytestmark = pytest.mark.parametrize("name", ["power", "moments", "histogram", "peaks", "wavelets"])
 
 SEEDS = st.integers(0, 2**32 - 1)
-MAP, BOX = (2, 16, 19), (8, 9, 10)
+SERIES, MAP, BOX = (25,), (2, 16, 19), (8, 9, 10)
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +42,7 @@ def test_the_order_of_channels_only_orders_the_values(default, name, seed):
 
 @given(seed=SEEDS, exponent=st.integers(-30, 30))
 def test_values_scale_with_a_power_of_the_unit(default, name, seed, exponent):
-    rows, measure = drawn(seed, BOX).astype(np.float32), default(name, BOX)
+    rows, measure = drawn(seed, SERIES).astype(np.float32), default(name, SERIES)
     unit = 2.0 ** round(exponent * np.log2(10))
     powers = {"power": 2, "moments": [1, *2 * [2, 0, 0]], "wavelets": [1, 1, 0]}.get(name, 0)
     assert_same(name, measure(rows * unit), measure(rows) * unit ** np.array(powers))
@@ -75,10 +75,10 @@ def test_a_constant_map_has_no_fluctuations(default, name):
 
 
 def test_masked_pixels_are_ignored(built_in, name):
-    rows, mask = drawn(0, BOX).repeat(3, axis=0), drawn(1, BOX)[0] > 0.8
+    rows, mask = drawn(0, SERIES).repeat(3, axis=0), np.arange(25) % 6 > 0
     rows[1, ~mask] = np.nan
-    rows[2, *np.argwhere(mask)[-1]] = np.inf
-    values = built_in(name, mask=mask).build(BOX)(rows)
+    rows[2, 1] = np.inf
+    values = built_in(name, mask=mask).build(SERIES)(rows)
     assert np.isfinite(values[0]).all()
     np.testing.assert_array_equal(values[1], values[0])
     assert np.isnan(values[2]).all()

@@ -11,7 +11,8 @@ from cosmili.readers.arrays import read_columns, select_column
 
 def read_mask(path: Path, channels: int, sides: tuple[int, ...]) -> Array:
     """The observed share of each pixel, of shape (channels, *sides). NaN counts as none."""
-    mask = np.nan_to_num(select_column(read_columns(path, None, "mask"), None, path)).squeeze()
+    mask = select_column(read_columns(path, None, "mask"), None, path).squeeze()
+    mask = np.where(np.isnan(mask), 0.0, mask)
     if mask.shape == (*sides, channels) != (channels, *sides):
         mask = np.moveaxis(mask, -1, 0)
     if mask.shape not in (sides, (channels, *sides)):

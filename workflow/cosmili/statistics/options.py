@@ -59,7 +59,7 @@ class GridStatistic(FieldStatistic):
         field, mask = self.field(shape), None
         if self.mask and not self.mask.pending:
             mask = read_mask(self.mask.verified(), field.channels, field.sides)
-            mask = mask[:1] if (mask == mask[0]).all() else mask
+            mask = np.ascontiguousarray(mask[:1] if (mask == mask[0]).all() else mask)
         return Grid(field, self.side, mask, self._wraps)
 
     def check(self, shape: Shape) -> Shape:

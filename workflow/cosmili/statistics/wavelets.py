@@ -30,7 +30,8 @@ def wavelets(grid: Grid, octaves: int, orientations: int, reduced: bool) -> Meas
         return forward(grid.weighted(fluctuations), sides, grid.axes).astype(np.complex64)
 
     def coefficients(maps: jax.Array) -> jax.Array:
-        filters = jnp.asarray(bank.reshape(-1, *bank.shape[2:]))
+        # XLA would otherwise compile a copy of them into every loop.
+        filters = jax.lax.optimization_barrier(bank.reshape(-1, *bank.shape[2:]))
         each = bank.shape[1]
 
         def modulus(modes: jax.Array, wavelet: jax.Array) -> jax.Array:
