@@ -18,6 +18,7 @@ from cosmili.estimators.folds import Folds
 from cosmili.estimators.groups import Block, Groups
 from cosmili.estimators.learners import Learners
 from cosmili.estimators.loop import Trainer
+from cosmili.estimators.maps.reduction import Reduction
 from cosmili.estimators.options import EstimatorSettings
 from cosmili.estimators.policy import Choice
 
@@ -45,6 +46,9 @@ def cross_validate(
     """
     trainer, wanted = Trainer(seed, checkpoint, progress), range(members or folds)
     trainer.resume([settings.tag, settings.canonical(), seed, groups.count, folds])
+    if maps := Reduction.of(settings, source, trainer, groups.count, folds):
+        source, pretraining = maps.blocks, pretraining and maps.reduced(pretraining)
+        derivatives = derivatives if derivatives is None else maps.fronts[0](derivatives)
     split = Folds(source, groups, folds, settings.validation_fraction, memory_bytes)
     learners = Learners(settings, split, trainer, derivatives, pretraining)
     contest = Contest(learners.shortlist(), split, trainer)
@@ -62,4 +66,4 @@ def cross_validate(
         )
         estimator.history.update(fold=[fold, folds], emulated=emulated, seconds=trainer.seconds)
     fitted[0].history.update({"learning_curve": curve} if curve else {})
-    return Ensemble(fitted)
+    return Ensemble([maps.of_maps(e, fold) for fold, e in enumerate(fitted)] if maps else fitted)

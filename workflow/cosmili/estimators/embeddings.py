@@ -24,7 +24,7 @@ class Embedding(nn.Module):
     def __init__(self, name: str, shape: tuple[int, ...], size: int, width: int) -> None:
         super().__init__()
         self.register_buffer("weights", torch.zeros(math.prod(shape), size))
-        self.front = Convolutional(shape) if name == "cnn" else None
+        self.front = Convolutional(field_shape(shape)) if name == "cnn" else None
         inputs = self.front.size if self.front else math.prod(shape)
         self.body = Perceptron(inputs, size, width, depth=1 if self.front else 2)
         # Summaries beyond the linear ones would have no gradient if they started at zero.
@@ -43,8 +43,9 @@ class Convolutional(nn.Module):
     """Halves a field again and again, and keeps each level's mean response and mean power."""
 
     def __init__(self, shape: tuple[int, ...]) -> None:
+        """`shape` has the channels first."""
         super().__init__()
-        self.shape = channels, *sides = field_shape(shape)
+        self.shape = channels, *sides = shape
         if len(sides) not in CONVOLUTIONS:
             raise InputError(
                 f"compression: cnn takes fields of 1 to 3 dimensions, with channels first, but the "

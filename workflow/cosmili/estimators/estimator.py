@@ -17,6 +17,7 @@ from cosmili.core.seeds import Generators, for_each
 from cosmili.estimators.guide import Guide
 from cosmili.estimators.layers import as_array, as_tensor
 from cosmili.estimators.learned import Blueprint, Learned, LearnedLikelihood, LearnedPosterior
+from cosmili.estimators.maps.front import Front
 from cosmili.estimators.networks import ROWS_TO_EMBED
 from cosmili.estimators.options import EstimatorSettings
 from cosmili.estimators.preprocessing import Preprocessing
@@ -41,6 +42,7 @@ class Estimator:
     success: Success | None = None  # for NLE and NRE, if simulations failed
     guide: Guide | None = None
     summariser: "Estimator | None" = None  # for NLE, the NPE that learned its compression
+    front: Front | None = None  # if the data have maps, what all the rest takes instead
 
     @property
     def learns_posterior(self) -> bool:
@@ -117,6 +119,7 @@ class Estimator:
         if not valid_rows(x).all():
             raise InputError("an observation holds NaN or inf. Cut those values from the analysis.")
         x = x.reshape(len(x), *self.shape)
+        x = self.front(x) if self.front else x
         return self.summariser.summarise(x) if self.summariser else x
 
     @torch.no_grad()

@@ -43,9 +43,9 @@ def least_squares(inputs: Array, targets: Array) -> tuple[Array, Array, Array]:
     return weights, targets.mean(0) - inputs.mean(0) @ weights, covariance
 
 
-def parameter_basis(latent: Array) -> Array:
+def parameter_basis(latent: Array, most: float = np.inf) -> Array:
     """Smooth functions of the parameters: uncorrelated, with zero mean and unit variance."""
-    functions = _smooth_functions(latent, most_coefficients(*latent.shape))
+    functions = _smooth_functions(latent, int(min(most_coefficients(*latent.shape), most)))
     centred = functions - functions.mean(0)
     return centred @ whitening(centred, len(latent))
 

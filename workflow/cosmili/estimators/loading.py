@@ -20,6 +20,7 @@ from cosmili.estimators.guide import Guide
 from cosmili.estimators.kinds import kind_of
 from cosmili.estimators.layers import default_device
 from cosmili.estimators.learned import Blueprint, Learned
+from cosmili.estimators.maps.storage import pack_front, unpack_front
 from cosmili.estimators.options import SETTINGS, EstimatorSettings
 from cosmili.estimators.preprocessing import Preprocessing
 from cosmili.estimators.steps import Scale, Step
@@ -27,7 +28,7 @@ from cosmili.estimators.success import Success
 from cosmili.usercode.reference import CodeReference
 
 DESCRIPTION, WEIGHTS, SUMMARISER = "estimator.json", "weights.safetensors", "summariser"
-CODE, FOLD = "code", "fold-{}"
+CODE, FOLD, FRONT = "code", "fold-{}", "maps.safetensors"
 STEPS = {kind.__name__: kind for kind in get_args(Step)}
 
 
@@ -38,6 +39,10 @@ def save_estimator(estimator: Estimator, folder: Path) -> None:
     for i, step in enumerate(estimator.preprocessing.steps):
         tensors |= {f"step.{i}.{k}": torch.from_numpy(v.copy()) for k, v in vars(step).items()}
     save_file(tensors, folder / WEIGHTS)
+    front = None
+    if estimator.front:
+        front, tensors = pack_front(estimator.front)
+        save_file(tensors, folder / FRONT)
     if estimator.summariser:
         save_estimator(estimator.summariser, folder / SUMMARISER)
     if isinstance(estimator.settings.compression, CodeReference):
@@ -50,6 +55,7 @@ def save_estimator(estimator: Estimator, folder: Path) -> None:
         "steps": [type(step).__name__ for step in estimator.preprocessing.steps],
         "success": estimator.success is not None,
         "summariser": estimator.summariser is not None,
+        "front": front,
         "history": estimator.history,
     }
     (folder / DESCRIPTION).write_text(json.dumps(description, indent=1))
@@ -80,7 +86,8 @@ def _load_member(folder: Path) -> Estimator:
     try:
         description = json.loads((folder / DESCRIPTION).read_text())
         check_format(description["format"], folder)
-        tensors = load_file(folder / WEIGHTS)
+        tensors, front = load_file(folder / WEIGHTS), description.get("front")
+        of_front = load_file(folder / FRONT) if front else {}
     except (OSError, json.JSONDecodeError, SafetensorError) as error:
         raise InputError(f"{folder} holds no whole estimator ({error}). Train it again.") from None
     stored = description["blueprint"]
@@ -106,6 +113,7 @@ def _load_member(folder: Path) -> Estimator:
         success=Success(blueprint.dimensions) if description["success"] else None,
         guide=Guide(blueprint.dimensions, settings, scale, emulator) if blueprint.guided else None,
         summariser=_load_member(folder / SUMMARISER) if description["summariser"] else None,
+        front=unpack_front(front, of_front, blueprint.dimensions) if front else None,
     )
     networks = _networks(estimator).to(default_device()).eval()
     try:

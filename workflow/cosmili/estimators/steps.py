@@ -89,10 +89,16 @@ class Scale:
     def fit_field(cls, x: Array) -> Self:
         """One scaling for all the pixels of a channel, so that a field stays homogeneous."""
         channels, *sides = field_shape(x.shape[1:])
-        pixels = x.reshape(len(x), channels, -1).swapaxes(1, 2).reshape(-1, channels)
-        fitted = cls.fit(pixels[np.random.default_rng(0).integers(len(pixels), size=100_000)])
+        fitted = cls.fit_channels(x.reshape(len(x), channels, -1))
         shape = (channels, *[1] * (x.ndim - 2)) if channels > 1 else (1,) * len(sides)
         return cls(*(array.reshape(shape[: x.ndim - 1]) for array in vars(fitted).values()))
+
+    @classmethod
+    def fit_channels(cls, x: Array) -> Self:
+        """For an array (rows, channels, *sides)."""
+        pixels = np.moveaxis(x, 1, -1).reshape(-1, x.shape[1])
+        fitted = cls.fit(pixels[np.random.default_rng(0).integers(len(pixels), size=100_000)])
+        return cls(*(array.reshape(-1, *[1] * (x.ndim - 2)) for array in vars(fitted).values()))
 
 
 Step = Select | Project | Scale

@@ -1,6 +1,7 @@
 """From simulations to one trained estimator, by either backend."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,9 @@ from cosmili.estimators.estimator import Estimator
 from cosmili.estimators.fitting import fit_estimator
 from cosmili.estimators.groups import Groups
 from cosmili.estimators.loop import Trainer
+from cosmili.core.failures import valid_rows
+from cosmili.core.seeds import derive_seed
+from cosmili.estimators.maps.reduction import Reduction, Symmetries
 from cosmili.estimators.options import EstimatorSettings
 
 
@@ -26,6 +30,7 @@ def train(
     memory_bytes: int | None = None,
     derivatives: Array | None = None,
     groups: Groups | None = None,
+    symmetries: Symmetries | None = None,
 ) -> Estimator:
     """Train one member on blocks of (latent, x) in random order, with NaN or inf in failed rows.
 
@@ -33,17 +38,28 @@ def train(
     `moped.derivative_design`. Our backend holds the training set on the device if it fits in
     `memory_bytes`, and otherwise reads it in every epoch; it resumes from `checkpoint` if that is
     of the same task. sbi always holds the whole set in memory, and starts afresh. `groups` tells
-    which rows share a simulation, if any do.
+    which rows share a simulation, if any do, and `symmetries` are those of any maps.
     """
     if settings.stream and simulate is None:
         raise InputError(f"{settings.tag}.stream needs a simulator to draw from. Set it to false.")
     trainer = Trainer(seed, checkpoint, progress)
-    fresh = simulate if settings.stream else None
-    labels = np.arange(groups.count) if groups else None
+    fresh, count = simulate if settings.stream else None, groups.count if groups else None
+    if maps := Reduction.of(settings, source, Trainer(derive_seed(seed, "maps"), None, progress), count):
+        maps = maps.with_remainder(symmetries) if settings.compression == "auto" else maps
+        source, count = maps.blocks, count and maps.simulations
+        fresh = fresh and partial(_reduced, maps, fresh)
+        derivatives = derivatives if derivatives is None else maps.fronts[0](derivatives)
+    labels = np.arange(count) if count else None
     data = TrainingSet(source, settings.validation_fraction, memory_bytes, fresh, labels)
     if settings.backend == "sbi":
         from cosmili.estimators.sbi_backend.fitting import fit_with_sbi
 
         return fit_with_sbi(trainer, settings, data)
     trainer.resume([settings.tag, settings.canonical(), seed, data.rows, len(data.sample[0])])
-    return fit_estimator(trainer, settings, data, derivatives)
+    estimator = fit_estimator(trainer, settings, data, derivatives)
+    return maps.of_maps(estimator) if maps else estimator
+
+
+def _reduced(maps: Reduction, simulate: Callable[[int], Block], rows: int) -> Block:
+    latent, x = simulate(rows)
+    return latent[valid := valid_rows(x)], maps.fronts[0](x[valid])

@@ -11,9 +11,9 @@ from cosmili.estimators.canonical import Canonical, fit_canonical
 from cosmili.estimators.moments import Pass
 from cosmili.estimators.policy import FEW_VALUES, MANY_VALUES
 from cosmili.estimators.steps import Scale, Select, Step, field_shape
+from cosmili.statistics.description import pixels_are_alike
 
 MIN_FIELD_SIDE, MAX_FIELD_AXES, ROWS_TO_COMPARE_PIXELS = 8, 3, 1000
-MAX_UNEVENNESS = 0.3  # of a field's pixels, in units of the spread of one
 MIN_ROWS = 1000  # to tell whether the noise is fixed
 MAX_KURTOSIS = 3.5  # of light-tailed noise; a Gaussian's is 3
 MAX_UNEXPLAINED = 0.3  # of the prior's variance, in a direction that counts as measured
@@ -43,9 +43,7 @@ class MeasuredTraits:
         if len(sides) > 1 and self.values > MANY_VALUES:
             return True
         pixels = self.x[:ROWS_TO_COMPARE_PIXELS].reshape(-1, channels, np.prod(sides))
-        low, middle, high = np.quantile(pixels, [0.1, 0.5, 0.9], axis=0)
-        uneven = np.maximum(np.std(middle, axis=1), np.std(high - low, axis=1))
-        return bool(np.all(uneven <= MAX_UNEVENNESS * np.median(high - low, axis=1)))
+        return pixels_are_alike(pixels)
 
     @cached_property
     def field_scale(self) -> Scale:

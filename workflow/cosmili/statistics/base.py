@@ -21,6 +21,10 @@ class Statistic(Section):
     of: str | None = None
     """The part, or the earlier statistic, that it is computed from. Needed if there are several."""
 
+    @property
+    def citations(self) -> tuple[str, ...]:
+        return ()
+
     @abstractmethod
     def check(self, shape: Shape) -> Shape | None:
         """Raise InputError unless it suits a part of this shape.

@@ -14,7 +14,9 @@ from cosmili.core.errors import InputError
 from cosmili.core.jax_setup import configure_jax
 from cosmili.core.sections import Count, Positive, as_list
 from cosmili.readers.masks import read_mask
-from cosmili.statistics.base import FieldStatistic, Measure, Shape
+from cosmili.statistics.base import FieldStatistic, Measure
+from cosmili.core.parts import Shape
+from cosmili.statistics.description import as_mask
 from cosmili.statistics.fields import MAX_CHANNELS
 from cosmili.statistics.grid import Grid
 
@@ -50,10 +52,6 @@ Orders = Annotated[list[Literal[0, 2, 4]], Field(min_length=1), Rising, BeforeVa
 
 
 class GridStatistic(FieldStatistic):
-    @property
-    def citations(self) -> tuple[str, ...]:
-        return ()
-
     def grid(self, shape: Shape) -> Grid:
         """Without its mask while that has yet to be downloaded. No shape depends on a mask."""
         field, mask = self.field(shape), None
@@ -62,8 +60,9 @@ class GridStatistic(FieldStatistic):
             mask = np.ascontiguousarray(mask[:1] if (mask == mask[0]).all() else mask)
         return Grid(field, self.side, mask, self._wraps)
 
-    def check(self, shape: Shape) -> Shape:
-        size = self._size(self.grid(shape))
+    def check(self, shape: Shape) -> Shape | None:
+        if (size := self._size(self.grid(shape))) is None:
+            return None
         if size > MAX_VALUES:
             raise InputError(
                 f"it would have {size:,} values, and the limit is {MAX_VALUES:,}. Ask for fewer "
@@ -82,8 +81,8 @@ class GridStatistic(FieldStatistic):
         return True
 
     @abstractmethod
-    def _size(self, grid: Grid) -> int:
-        """The number of values. Raises InputError unless the settings suit the grid."""
+    def _size(self, grid: Grid) -> int | None:
+        """The number of values, if known. Raises InputError unless the settings suit the grid."""
 
     @abstractmethod
     def _measure(self, grid: Grid) -> Measure: ...
@@ -354,3 +353,18 @@ class WaveletsOptions(FilterStatistic):
         from cosmili.statistics.wavelets import wavelets
 
         return wavelets(grid, self._octaves(grid), self._orientations(grid), self.reduced)
+
+
+class TextureOptions(GridStatistic):
+    """The statistics that the default for maps starts from: spectra, and moments between scales."""
+
+    name: Literal["texture"]
+
+    def _size(self, grid: Grid) -> None:
+        return None
+
+    def _measure(self, grid: Grid) -> Measure:
+        from cosmili.statistics.texture import texture
+
+        # Only whether a pixel was observed counts, as for maps whose mask is not given.
+        return texture(Grid(grid.field, mask=as_mask(grid.weights > 0)))

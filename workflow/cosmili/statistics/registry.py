@@ -9,6 +9,12 @@ from cosmili.statistics.base import Statistic
 from cosmili.statistics.own import OwnStatistic
 
 REGISTERED = [
+    "cosmili.statistics.options:PowerOptions",
+    "cosmili.statistics.options:MomentsOptions",
+    "cosmili.statistics.options:HistogramOptions",
+    "cosmili.statistics.options:PeaksOptions",
+    "cosmili.statistics.options:WaveletsOptions",
+    "cosmili.statistics.options:TextureOptions",
     "cosmili.statistics.selection:SelectOptions",
 ]
 STATISTICS = Registry(REGISTERED, {"function": OwnStatistic})

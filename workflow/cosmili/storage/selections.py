@@ -50,8 +50,6 @@ class SelectedShard:
                 return self._statistics[name].read("x", start, stop)
             if not (self._remake and name in self.remade):
                 return stored()[name]
-            x = self._remake(self.shard.read("theta", start, stop), self.shard.seeds(start, stop))
-            x[~valid_rows(stored()[texture_name(name)])] = np.nan
-            return x
+            return self._remake(self.shard.read("theta", start, stop), self.shard.seeds(start, stop))
 
         return {name: read(name) for name in names}

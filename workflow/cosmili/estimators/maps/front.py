@@ -1,0 +1,79 @@
+"""From data with maps to the vector that an estimator takes."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+
+from cosmili.core.arrays import Array
+from cosmili.core.parts import texture_name
+from cosmili.estimators.layers import as_array, as_tensor
+from cosmili.estimators.maps.remainder import Remainder
+from cosmili.estimators.maps.templates import Templates
+from cosmili.estimators.steps import Project, Scale
+from cosmili.statistics.description import Description
+from cosmili.storage.shards import rows_per_chunk
+
+MOST_REMEMBERED = 5000
+
+
+@dataclass(frozen=True, eq=False)
+class Learned:
+    """The network, with what takes the other features to its context and the maps to its input."""
+
+    network: Remainder
+    scale: Scale
+    context: Project
+    pixel_scales: dict[str, Scale]
+
+    def inputs(self, description: Description, features: Array, maps: Mapping[str, Array]) -> Array:
+        columns = [self.context(self.scale(features))]
+        for name, grid in description.maps.items():
+            scaled = self.pixel_scales[name](grid.field.arranged(maps[name]))
+            columns.append(grid.weighted(scaled).reshape(len(scaled), -1))
+        return np.hstack(columns, dtype=np.float32, casting="same_kind")
+
+    @torch.no_grad()
+    def __call__(self, description: Description, features: Array, maps: Mapping[str, Array]) -> Array:
+        return as_array(self.network(as_tensor(self.inputs(description, features, maps))))
+
+
+@dataclass(frozen=True, eq=False)
+class Front:
+    description: Description
+    templates: dict[str, Templates] = field(default_factory=dict)
+    learned: Learned | None = None
+    # A sampler asks for the same observation again and again.
+    _remembered: dict[bytes, Array] = field(default_factory=dict, init=False)
+
+    def __call__(self, x: Array) -> Array:
+        """For rows that succeeded."""
+        keys = [hashlib.sha1(np.ascontiguousarray(row), usedforsecurity=False).digest() for row in x]
+        if len(self._remembered) > MOST_REMEMBERED:
+            self._remembered.clear()
+        new = list({key: i for i, key in enumerate(keys) if key not in self._remembered}.values())
+        for start in range(0, len(new), size := rows_per_chunk(x.shape[1:])):
+            rows = new[start : start + size]
+            features = self.features(self.description.layout.split(x[rows]))
+            self._remembered.update(zip((keys[row] for row in rows), features, strict=True))
+        return np.array([self._remembered[key] for key in keys])
+
+    def features(self, parts: Mapping[str, Array]) -> Array:
+        """A map may be given by its stored texture, unless the network needs it."""
+        columns = []
+        for name in self.description.layout.shapes:
+            if (stored := parts.get(texture_name(name))) is not None:
+                columns.append(stored)
+            elif name in self.templates:
+                responses, rest = self.templates[name](parts[name])
+                columns += [responses, self.description.texture(name, rest)]
+            elif name in self.description.maps:
+                columns.append(self.description.texture(name, parts[name]))
+            else:
+                columns.append(parts[name].reshape(len(parts[name]), -1))
+        features = np.hstack(columns)
+        if self.learned:
+            return np.hstack([features, self.learned(self.description, features, parts)])
+        return features

@@ -1,0 +1,162 @@
+"""A training set with maps, reduced to vectors that any estimator can take."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from cosmili.core.arrays import Array
+from cosmili.core.failures import valid_rows
+from cosmili.core.parts import Layout, texture_name
+from cosmili.estimators.estimator import Estimator
+from cosmili.estimators.groups import Block
+from cosmili.estimators.loop import Trainer
+from cosmili.estimators.maps.front import Front
+from cosmili.estimators.maps.learning import learn_remainder
+from cosmili.estimators.maps.rows import PartRows, RowsInMemory, in_pieces
+from cosmili.estimators.maps.templates import fit_templates
+from cosmili.estimators.options import EstimatorSettings
+from cosmili.estimators.policy import Choice
+from cosmili.statistics.description import Description, may_be_map, rows_to_look_at
+from cosmili.statistics.fields import Symmetry
+from cosmili.storage.shards import rows_per_chunk
+
+Symmetries = Mapping[str, Collection[Symmetry]]  # by the part's name, or "" for all
+
+USUAL_FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Reduction:
+    fronts: list[Front]  # for each fold, one that has not seen its simulations
+    latent: Array
+    features: Array
+    simulations: int  # row i comes from the i mod this
+    reasons: list[str]
+    rows: PartRows
+    trainer: Trainer
+
+    @classmethod
+    def of(
+        cls,
+        settings: EstimatorSettings,
+        source: Sequence[Block],
+        trainer: Trainer,
+        simulations: int | None = None,
+        folds: int = USUAL_FOLDS,
+    ) -> Self | None:
+        """None unless there are maps, and the settings leave them to us."""
+        layout = _layout(source)
+        ours = settings.compression == "auto" or len(layout.shapes) > 1
+        if settings.backend == "sbi" or not ours or not any(map(may_be_map, layout.shapes.values())):
+            return None
+        rows = _as_rows(source)
+        if not (description := _describe(rows)).maps:
+            return None
+        simulations = simulations or len(rows.latent)
+        fold_of = np.arange(len(rows.latent)) % simulations % folds
+        templates = {
+            name: found
+            for name, grid in description.maps.items()
+            if name not in rows.remade and (found := fit_templates(rows, name, grid, fold_of))
+        }
+        by_fold = ({name: each[fold] for name, each in templates.items()} for fold in range(folds))
+        fronts = [Front(description, each) for each in by_fold] if templates else [Front(description)]
+        features = _features(rows, fronts, fold_of % len(fronts), trainer.progress)
+        named = ", ".join(description.maps) if layout.named else "The data"
+        reasons = [f"{named}: maps, of which spectra and moments between scales were taken."]
+        if count := sum(len(each[0].filters) for each in templates.values()):
+            reasons.append(f"Their mean shows {count} pattern(s), each with a matched filter.")
+        return cls(fronts, rows.latent, features, simulations, reasons, rows, trainer)
+
+    @property
+    def blocks(self) -> list[Block]:
+        return _in_blocks(self.latent, self.features)
+
+    def with_remainder(self, symmetries: Symmetries | None) -> "Reduction":
+        """If a network adds to the statistics, it leaves only the rows that it has not seen."""
+        (front, *_), given = self.fronts, symmetries or {}
+        each = {name: given.get(name, given.get("", ())) for name in front.description.maps}
+        simulation, half = np.arange(len(self.latent)) % self.simulations, self.simulations // 2
+        outcome = learn_remainder(
+            self.rows, front.description, self.features, simulation, each, self.trainer
+        )
+        reduction = replace(self, reasons=[*self.reasons, outcome.reason])
+        if not (learned := outcome.learned):
+            return reduction
+        added = np.full((len(simulation), 2 * self.latent.shape[1]), np.nan)
+        wanted = (simulation < half) & valid_rows(self.features)
+        for start in range(0, len(simulation), self.simulations):
+            for numbers, parts in in_pieces(self.rows, each, start, start + half):
+                if (kept := wanted[numbers]).any():
+                    maps = {name: part[kept] for name, part in parts.items()}
+                    features = self.features[numbers[kept]]
+                    added[numbers[kept]] = learned(front.description, features, maps)
+        return replace(
+            reduction,
+            fronts=[replace(front, learned=learned)],
+            latent=self.latent[simulation < half],
+            features=np.hstack([self.features, added])[simulation < half],
+            simulations=half,
+        )
+
+    def reduced(self, other: Sequence[Block]) -> list[Block]:
+        """Further simulations of the same kind."""
+        rows = _as_rows(other)
+        front = self.fronts[0]
+        return _in_blocks(rows.latent, _features(rows, [front], np.zeros(len(rows.latent), int), None))
+
+    def of_maps(self, estimator: Estimator, fold: int = 0) -> Estimator:
+        """One that was trained on the vectors, made to take the data themselves."""
+        choice = Choice(setting="maps", choice="statistics", reason=" ".join(self.reasons))
+        history = estimator.history | {"choices": [choice, *estimator.history["choices"]]}
+        if history["compression"] == "none":
+            history["compression"] = "statistics of the maps"
+        front = self.fronts[fold % len(self.fronts)]
+        return replace(estimator, front=front, shape=front.description.layout.shape, history=history)
+
+
+def _layout(source: Sequence[Block]) -> Layout:
+    if isinstance(source, PartRows):
+        return source.layout
+    return Layout.whole(source[0][1].shape[1:] or (1,)) if len(source) else Layout.whole((1,))
+
+
+def _as_rows(source: Sequence[Block]) -> PartRows:
+    return source if isinstance(source, PartRows) else RowsInMemory(source, _layout(source))
+
+
+def _describe(rows: PartRows) -> Description:
+    layout, found = rows.layout, list[Array]()
+    for _, parts in in_pieces(rows, layout.shapes):
+        found.extend((x := layout.join(parts))[valid_rows(x)])
+        if len(found) >= rows_to_look_at(layout):
+            break
+    sample = layout.split(np.reshape(found, (len(found), *layout.shape)))
+    return Description.of(layout, sample, rows.remade)
+
+
+def _features(
+    rows: PartRows, fronts: list[Front], front_of: Array, progress: Callable[[str], None] | None
+) -> Array:
+    """NaN for the rows that failed."""
+    stored = [] if fronts[0].learned or fronts[0].templates else rows.remade
+    names = [texture_name(name) if name in stored else name for name in rows.layout.shapes]
+    features = None
+    for numbers, parts in in_pieces(rows, names):
+        valid = np.all([valid_rows(part) for part in parts.values()], axis=0)
+        for index, front in enumerate(fronts):
+            if (own := valid & (front_of[numbers] == index)).any():
+                found = front.features(parts if own.all() else {n: p[own] for n, p in parts.items()})
+                if features is None:
+                    features = np.full((len(front_of), found.shape[1]), np.nan)
+                features[numbers[own]] = found
+        if progress:
+            progress(f"statistics of {numbers[-1] + 1:,} of {len(front_of):,} maps")
+    return np.full((len(front_of), 1), np.nan) if features is None else features
+
+
+def _in_blocks(latent: Array, features: Array) -> list[Block]:
+    size = rows_per_chunk(features.shape[1:])
+    return [(latent[i : i + size], features[i : i + size]) for i in range(0, len(latent), size)]

@@ -1,0 +1,92 @@
+"""The shifted logarithm that makes a map most Gaussian (Box & Cox 1964).
+
+With y the map scaled to run from 0 to 1, it is v = ln(1 + y (eᵃ − 1)), which is the map itself
+as a tends to 0. The depth `a` maximises the likelihood of v's Laplacian being Gaussian noise. That
+goes by the small scales, where a map has the most modes, and not by its histogram, which a few
+large modes distort.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from cosmili.core.arrays import Array
+from cosmili.statistics.grid import Grid
+
+# The depth is found by bisection, between these limits, on a slab of this many pixels at most.
+SHALLOWEST, DEEPEST, STEPS = -8.0, 24.0, 16
+MOST_PIXELS = 2**15
+TINY = 1e-30
+
+
+class Gaussianised(NamedTuple):
+    """Of each channel. The last three are in units of its standard deviation."""
+
+    maps: jax.Array  # with zero mean and unit variance
+    skew: jax.Array  # the standard deviation of the logarithm, negative for a tail of low values
+    centre: jax.Array  # the value at the mean of the logarithm
+    amplitude: jax.Array  # its change there, for one standard deviation of the logarithm
+    floor: jax.Array  # where the logarithm ends
+
+
+def gaussianiser(grid: Grid) -> Callable[[jax.Array], Gaussianised]:
+    """For standardised maps in single precision."""
+    shape = (grid.field.channels, *grid.field.sides)
+    observed, axes = np.broadcast_to(grid.weights > 0, shape), grid.axes
+    inner = (slice(None), *grid.dimensions * [slice(1, -1)])
+    slab = _slab(grid)
+    counted = np.broadcast_to(grid.interior, shape)[:, slab][inner].astype(np.float32)
+    counted /= np.maximum(counted.sum(axes, keepdims=True), 1)
+
+    def laplacian(v: jax.Array) -> jax.Array:
+        def along(axis: int, part: slice) -> jax.Array:
+            return v[*inner[:axis], part, *inner[axis + 1 :]]
+
+        sides = (along(a, s) for a in range(1, v.ndim) for s in (slice(2, None), slice(None, -2)))
+        return sum(sides) - 2 * grid.dimensions * v[inner]
+
+    def mean(values: jax.Array) -> jax.Array:
+        return (counted * values).sum(axes, keepdims=True)
+
+    def depth_of(y: jax.Array) -> jax.Array:
+        def halve(depth: jax.Array, step: jax.Array) -> tuple[jax.Array, None]:
+            growth = jnp.expm1(depth)
+            v, slope = jnp.log1p(growth * y), y * (1 + growth) / (1 + growth * y)
+            rough = laplacian(v)
+            roughening = mean(rough * laplacian(slope)) / (mean(rough**2) + TINY)
+            score = (1 + growth) / growth - mean(slope[inner]) - roughening
+            return depth + jnp.where(score > 0, step, -step), None
+
+        steps = (DEEPEST - SHALLOWEST) * 0.5 ** np.arange(2, STEPS + 2, dtype=np.float32)
+        # A third of the last step off the middle, so that it never lands on 0.
+        middle = (DEEPEST + SHALLOWEST) / 2 + steps[-1] / 3
+        return jax.lax.scan(halve, jnp.full(mean(y[inner]).shape, middle, y.dtype), steps)[0]
+
+    def gaussianise(maps: jax.Array) -> Gaussianised:
+        # The long tail is turned upwards, as single precision is finest near y = 0.
+        side = jnp.where(grid.mean(maps**3) < 0, -1, 1).astype(maps.dtype)
+        turned = jnp.where(observed, side * maps, 0)
+        low = turned.min(axes, keepdims=True)
+        span = jnp.maximum(turned.max(axes, keepdims=True) - low, TINY)
+        y = (turned - low) / span
+        growth = jnp.expm1(depth_of(y[:, slab]))
+        v = jnp.log1p(growth * y)
+        (spread, white), sign = grid.standardised(v), side * jnp.sign(growth)
+        floor, above = low - span / growth, span * jnp.exp(grid.mean(v)) / growth
+        centre = low + span * jnp.expm1(grid.mean(v)) / growth
+        figures = sign * spread, side * centre, abs(above) * spread, side * floor
+        return Gaussianised(jnp.where(observed, sign * white, 0), *(f.ravel() for f in figures))
+
+    return gaussianise
+
+
+def _slab(grid: Grid) -> slice:
+    """Of the first axis, where most was observed."""
+    length = grid.field.sides[0]
+    rows = int(np.clip(MOST_PIXELS * length // (grid.field.channels * grid.pixels), 3, length))
+    observed: Array = np.moveaxis(grid.interior, 1, 0).reshape(length, -1).sum(axis=1)
+    totals = np.convolve(observed, np.ones(rows, int), "valid")
+    return slice(start := int(totals.argmax()), start + rows)
