@@ -15,6 +15,7 @@ from cosmili.simulators.own.options import CommandOptions, FunctionOptions
 # A line for each subclass of SimulatorOptions. Its `name` is a Literal of the names that it takes.
 REGISTERED = [
     "cosmili.simulators.lensing.options:LensingOptions",
+    "cosmili.simulators.lensing_maps.options:LensingMapsOptions",
     "cosmili.simulators.supernovae.options:SupernovaeOptions",
     "cosmili.simulators.fields.options:GaussianFieldOptions",
     "cosmili.simulators.fields.options:GalaxySurveyOptions",

@@ -49,4 +49,13 @@ class Tabulated:
         return np.interp(z, np.r_[first, self.z, last], np.r_[0, self.density, 0])
 
 
-RedshiftDistribution = Smail | Tabulated
+@dataclass(frozen=True)
+class PhotometricBin:
+    """The galaxies of `parent` whose measured redshifts lie between two of its quantiles."""
+
+    parent: Smail | Tabulated
+    quantiles: tuple[float, float]
+    scatter: float  # of the measured redshift, over 1 + z
+
+
+RedshiftDistribution = Smail | Tabulated | PhotometricBin

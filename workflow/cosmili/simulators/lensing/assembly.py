@@ -1,7 +1,6 @@
 """The survey that the lensing settings describe, checked and cut."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations_with_replacement, pairwise
 from pathlib import Path
@@ -12,19 +11,16 @@ from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError
 from cosmili.readers.surveys.covariance import checked_covariance, read_covariance
 from cosmili.readers.surveys.files import read_survey
-from cosmili.readers.surveys.redshift_tables import read_redshift_table
-from cosmili.readers.surveys.redshifts import RedshiftDistribution, Smail
 from cosmili.readers.surveys.survey import Entry, Statistic, Survey
+from cosmili.simulators.lensing.bins import about, source_bins
 from cosmili.simulators.lensing.settings import (
     TUTORIAL_BIN,
     TUTORIAL_MULTIPOLES,
     Cut,
     LensingSettings,
     LogSpacing,
-    SourceBins,
 )
 
-ARCMIN2_PER_STERADIAN = (10800 / np.pi) ** 2
 STATISTICS: dict[str, tuple[Statistic, ...]] = {
     "cl": ("cl",),
     "bandpower": ("bandpower",),
@@ -41,11 +37,11 @@ def assemble(settings: LensingSettings) -> tuple[Survey, Array]:
     )
     kept = _kept(survey, settings.cuts)
     if settings.covariance:
-        with _about("covariance"):
+        with about("covariance"):
             matrix = read_covariance(settings.covariance.verified(), len(survey.entries), kept)
         survey = replace(survey, covariance=matrix)
     if survey.covariance is not None:
-        with _about("covariance" if settings.covariance else "survey"):
+        with about("covariance" if settings.covariance else "survey"):
             block = np.ix_(kept, kept)
             survey.covariance[block] = checked_covariance(survey.covariance[block])
     elif settings.survey or settings.statistic not in (None, "cl"):
@@ -58,16 +54,8 @@ def assemble(settings: LensingSettings) -> tuple[Survey, Array]:
     return survey, kept
 
 
-@contextmanager
-def _about(key: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"simulator.{key}: {error}") from None
-
-
 def _forecast(settings: LensingSettings) -> Survey:
-    bins, shape_noise = _source_bins(settings.bins or [TUTORIAL_BIN], not settings.covariance)
+    bins, shape_noise = source_bins(settings.bins or [TUTORIAL_BIN], not settings.covariance)
     places: list[tuple[float, tuple[float, float] | None]]
     if settings.edges:
         places = [(np.sqrt(low * high), (low, high)) for low, high in _bands(settings.edges)]
@@ -87,7 +75,7 @@ def _forecast(settings: LensingSettings) -> Survey:
 
 
 def _from_file(settings: LensingSettings, path: Path) -> Survey:
-    with _about("survey"):
+    with about("survey"):
         survey = read_survey(path, settings.extensions)
     held = [k for k, v in STATISTICS.items() if any(e.statistic in v for e in survey.entries)]
     if settings.statistic not in held and (settings.statistic or len(held) > 1):
@@ -99,7 +87,7 @@ def _from_file(settings: LensingSettings, path: Path) -> Survey:
         entries = _binned(entries, _bands(settings.edges))
     elif wanted == STATISTICS["xi"] and (edges := implied_edges(entries)):
         entries = _binned(entries, _bands(edges))
-    bins = _source_bins(settings.bins, False)[0] if settings.bins else survey.bins
+    bins = source_bins(settings.bins, False)[0] if settings.bins else survey.bins
     if not bins and survey.unused_nz:
         raise InputError(
             f"simulator.extensions.nz: {path} does not tell which n(z) its measurements are of. "
@@ -117,39 +105,6 @@ def _from_file(settings: LensingSettings, path: Path) -> Survey:
         )
     covariance = None if survey.covariance is None else survey.covariance[np.ix_(rows, rows)]
     return Survey(bins, entries, covariance, origins=survey.origins)
-
-
-def _source_bins(
-    groups: list[SourceBins], needs_noise: bool
-) -> tuple[list[RedshiftDistribution], Array]:
-    bins: list[RedshiftDistribution] = []
-    shape_noise: list[float] = []
-    for index, group in enumerate(groups):
-        with _about(f"bins[{index}]"):
-            found = _distributions(group)
-            if needs_noise:
-                shape_noise.extend(_shape_noise(group, len(found)))
-        bins += found
-    return bins, np.array(shape_noise)
-
-
-def _distributions(group: SourceBins) -> list[RedshiftDistribution]:
-    if group.smail:
-        return [Smail(*group.smail)]
-    assert group.table is not None
-    return [*read_redshift_table(group.table.verified(), group.redshifts)]
-
-
-def _shape_noise(group: SourceBins, count: int) -> Array:
-    if group.density is None:
-        raise InputError("shape noise needs `density`. Give the galaxies per arcmin² of each bin.")
-    density, sigma_e = np.atleast_1d(group.density, group.sigma_e)
-    if len(density) != count or len(sigma_e) not in (1, count):
-        raise InputError(
-            f"it holds n(z) for {count} bin(s). Give as many values of `density`, and one or as "
-            "many of `sigma_e`."
-        )
-    return sigma_e**2 / (density * ARCMIN2_PER_STERADIAN)
 
 
 def _points(scales: LogSpacing | list[float], extra: int = 0) -> list[float]:

@@ -57,11 +57,11 @@ class Limber:
         growth = background.growth(cosmo, z if "A_IA" in given else self.z_nodes)
         thickness = slope[at_cells] * self.widths
 
-        shares = self._shares(given)
+        shares = self.shares(given)
         kernels = self._lensing(cosmo, shares, chi[at_cells], thickness)
         if "A_IA" in given:
             kernels += shares * (self._alignment(cosmo, given) / (growth[at_cells] * thickness))
-        if (bias := self._per_bin("m", given)) is not None:
+        if (bias := self.per_bin("m", given)) is not None:
             kernels *= 1 + bias[:, None]
         products = jnp.stack([kernels[i] * kernels[j] * thickness for i, j in self.pairs])
 
@@ -71,8 +71,15 @@ class Limber:
         power = halofit(LinearSpectrum.of(cosmo), multipoles, chi, variance, matter, cosmo.w0)
         return (products @ self.spline * chi) @ power.T * (2 * np.pi**2 / multipoles**3)
 
-    def _shares(self, given: Mapping[str, jax.Array]) -> jax.Array:
-        if (shifts := self._per_bin("dz", given)) is None:
+    def empty_beam(self, cosmo: Cosmology, shares: jax.Array) -> jax.Array:
+        """Minus the convergence along a line of sight without matter, for each row of `shares`."""
+        chi, slope = background.distance(cosmo, self.z_cells)
+        thickness = slope * self.widths
+        return self._lensing(cosmo, shares, chi, thickness) @ thickness
+
+    def shares(self, given: Mapping[str, jax.Array]) -> jax.Array:
+        """Of each bin's galaxies, in each cell."""
+        if (shifts := self.per_bin("dz", given)) is None:
             return jnp.asarray(self.sources.shares(self.z_edges))
         return self.sources.shifted_shares(self.z_edges, shifts)
 
@@ -91,7 +98,7 @@ class Limber:
         amplitude = given["A_IA"] * jnp.exp(given.get("eta_IA", 0.0) * log_ratio)
         return -amplitude * constants.C_1 * constants.rhocrit * cosmo.Omega_m
 
-    def _per_bin(self, stem: str, given: Mapping[str, jax.Array]) -> jax.Array | None:
+    def per_bin(self, stem: str, given: Mapping[str, jax.Array]) -> jax.Array | None:
         names = per_bin(stem, len(self.sources))
         if not given.keys() & names:
             return None

@@ -10,10 +10,10 @@ from cosmili.core.jax_setup import configure_jax
 from cosmili.readers.files import DataFile, files_in
 from cosmili.readers.surveys.files import is_survey_file, read_survey
 from cosmili.readers.surveys.observation import read_values
-from cosmili.readers.surveys.redshift_tables import describe_redshift_table
 from cosmili.readers.surveys.survey import Entry, Survey
 from cosmili.simulators.base import Simulator
 from cosmili.simulators.lensing.assembly import assemble, implied_edges
+from cosmili.simulators.lensing.bins import table_readings
 from cosmili.simulators.lensing.parameters import check_names, check_shifts
 from cosmili.simulators.lensing.settings import LensingSettings
 from cosmili.simulators.options import SimulatorOptions
@@ -78,9 +78,7 @@ class LensingOptions(LensingSettings, SimulatorOptions):
             parts = [f"{p}: {survey.origins[p]}" for p, given in replaced.items() if not given]
             cuts = [f"the cuts keep {len(kept):,}"] * bool(self.cuts)
             yield self.survey, "; ".join([_counted(survey.entries, survey), *cuts, *parts])
-        for group in self.bins or ():
-            if group.table:
-                yield group.table, describe_redshift_table(group.table.path, group.redshifts)
+        yield from table_readings(self.bins)
         if self.covariance:
             yield self.covariance, f"the covariance of {len(kept):,} values"
 

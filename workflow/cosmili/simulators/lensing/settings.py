@@ -17,7 +17,7 @@ Factor = Annotated[float, Field(ge=0.25, le=8)]
 
 
 class SourceBins(Section):
-    """One tomographic bin, or as many as a table has columns of n(z)."""
+    """One tomographic bin, as many as a table has columns of n(z), or one n(z) that is split."""
 
     smail: tuple[NonNegative, Positive, Positive] | None = None
     """[a, b, z0] of n(z) ∝ z^a exp(−(z / z0)^b)."""
@@ -25,8 +25,12 @@ class SourceBins(Section):
     """A text table: the redshift (or low and high, or low, mid and high), then each bin's n(z)."""
     redshifts: Placement | None = None
     """What a table's single column of redshifts holds, where the file does not tell."""
+    split: Annotated[Count, Field(le=100)] | None = None
+    """Into how many bins of equal number the n(z) is divided."""
+    photo_z: Annotated[float, Field(ge=0, le=1)] = 0.0
+    """The Gaussian scatter of the redshifts that `split` goes by, over 1 + z."""
     density: Positive | list[Positive] | None = None
-    """Galaxies per arcmin² in each bin. Needed only where the covariance is computed."""
+    """Galaxies per arcmin² in each bin; with `split`, one number is the total. For shape noise."""
     sigma_e: Positive | list[Positive] = 0.26
     """The dispersion of one component of the ellipticity."""
 
@@ -34,6 +38,8 @@ class SourceBins(Section):
     def _one_source(self) -> Self:
         if (self.smail is None) == (self.table is None):
             raise InputError("give either `smail` or `table`.")
+        if self.photo_z and not self.split:
+            raise InputError("`photo_z` blurs the edges of bins. Give their number as `split`.")
         return self
 
 
@@ -85,7 +91,19 @@ TUTORIAL_BIN = SourceBins(smail=(1, 2, 0.75), density=30)
 TUTORIAL_MULTIPOLES = LogSpacing(min=10, max=2000, count=20)
 
 
-class LensingSettings(Section):
+class SpectraSettings(Section):
+    """What the simulators of two-point statistics and of maps share."""
+
+    name: str
+    omega_nu: NonNegative = 0.0
+    """Ω_ν h², which counts towards Omega_m and clusters like cold matter."""
+    alignment_pivot: NonNegative = 0.62
+    """z0 in the amplitude of alignments, A_IA ((1 + z) / (1 + z0))^eta_IA."""
+    max_shift: Annotated[float, Field(ge=0.2, le=2)] = 0.2
+    """The largest dz that the grids leave room for. The priors must stay below it."""
+
+
+class LensingSettings(SpectraSettings):
     name: Literal["lensing"]
     survey: DataFile | None = None
     """A SACC or two-point FITS file, which gives the bins, the scales and the covariance."""
@@ -105,12 +123,6 @@ class LensingSettings(Section):
     """A text or .npy matrix. By default the survey file's, or Gaussian at each theta."""
     f_sky: Annotated[float, Field(gt=0, le=1)] = 0.125
     """The share of the sky that is observed, for the Gaussian covariance."""
-    omega_nu: NonNegative = 0.0
-    """Ω_ν h², which counts towards Omega_m and clusters like cold matter."""
-    alignment_pivot: NonNegative = 0.62
-    """z0 in the amplitude of alignments, A_IA ((1 + z) / (1 + z0))^eta_IA."""
-    max_shift: Annotated[float, Field(ge=0.2, le=2)] = 0.2
-    """The largest dz that the grids leave room for. The priors must stay below it."""
     resolution: Resolution = Resolution()
 
     @field_validator("scales", "edges")

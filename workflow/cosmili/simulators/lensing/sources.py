@@ -8,11 +8,12 @@ import jax.numpy as jnp
 import numpy as np
 from scipy.integrate import cumulative_trapezoid
 from scipy.ndimage import convolve1d
+from scipy.special import ndtr
 
 from cosmili.core.arrays import Array
 from cosmili.cosmology.grids import lookup
 from cosmili.cosmology.upstream import smail_nz
-from cosmili.readers.surveys.redshifts import FARTHEST, RedshiftDistribution, Smail
+from cosmili.readers.surveys.redshifts import FARTHEST, PhotometricBin, RedshiftDistribution, Smail
 
 STEP = 0.001
 NEGLECTED_TAIL = 1e-6
@@ -61,4 +62,17 @@ def _shares(below: Any) -> Any:
 def _density(distribution: RedshiftDistribution, z: Array) -> Array:
     if isinstance(distribution, Smail):
         return np.asarray(smail_nz(distribution.a, distribution.b, distribution.z0).pz_fn(z))
+    if isinstance(distribution, PhotometricBin):
+        return _selected(distribution, z)
     return distribution.at(z)
+
+
+def _selected(selection: PhotometricBin, z: Array) -> Array:
+    density = _density(selection.parent, z)
+    below = cumulative_trapezoid(density, initial=0)
+    first, last = selection.quantiles
+    low, high = np.interp([first, last], below / below[-1], z)
+    # Without scatter, an edge is as sharp as the grid can place it.
+    width = np.maximum(selection.scatter * (1 + z), STEP / 2)
+    under_high = ndtr((high - z) / width) if last < 1 else 1.0
+    return density * (under_high - ndtr(((low if first else 0.0) - z) / width))

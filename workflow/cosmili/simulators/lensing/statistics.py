@@ -37,10 +37,10 @@ class Projection:
             return self._band_power(entry)
         scales, weights = entry.samples()
         if entry.statistic == "cl":
-            return weights @ self._spectrum(scales)
+            return weights @ self.spectrum(scales)
         return weights @ self._correlations[entry.statistic](np.log(scales * ARCMIN))
 
-    def _spectrum(self, ell: Array) -> Array:
+    def spectrum(self, ell: Array) -> Array:
         """The shear spectrum at any multipoles: a spline through ℓC, then the spin factor."""
         inside = np.clip(ell, self.ell[0], self.ell[-1])
         basis = spline_basis(np.log(self.ell))(np.log(inside)) if len(self.ell) > 1 else 1.0
@@ -53,7 +53,7 @@ class Projection:
         """ξ±(θ) = ∫ dℓ ℓ J₀,₄(ℓθ) C(ℓ) / 2π, as functions of ln θ."""
         ell, log_theta = np.exp(HANKEL_LOG_ELL), -HANKEL_LOG_ELL[::-1]
         # The flat sky has multipoles that the sphere lacks. As in pyccl, C is constant there.
-        integrand = self._spectrum(np.maximum(ell, QUADRUPOLE)).T * ell
+        integrand = self.spectrum(np.maximum(ell, QUADRUPOLE)).T * ell
         step = log_theta[1] - log_theta[0]
         return {
             name: CubicSpline(

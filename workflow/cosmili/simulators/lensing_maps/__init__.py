@@ -1,0 +1,1 @@
+"""Lognormal convergence maps in tomographic bins."""

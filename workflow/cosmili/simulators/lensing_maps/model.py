@@ -1,0 +1,74 @@
+"""The maps of one row of parameters, and the simulator compiled from them."""
+
+from collections.abc import Sequence
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from cosmili.cosmology.flat import cosmology
+from cosmili.readers.surveys.survey import Entry
+from cosmili.simulators.compiled import CompiledSimulator
+from cosmili.simulators.lensing.bins import source_bins
+from cosmili.simulators.lensing.limber import Limber
+from cosmili.simulators.lensing.parameters import check_names
+from cosmili.simulators.lensing.sources import Sources
+from cosmili.simulators.lensing.statistics import Projection
+from cosmili.simulators.lensing_maps.lognormal import LognormalFields, multipole_range
+from cosmili.simulators.lensing_maps.settings import LensingMapsSettings
+from cosmili.simulators.lensing_maps.shift_table import read_shift_table
+from cosmili.simulators.lensing_maps.shifts import FittedShifts, TabulatedShifts
+
+BLOCK_VALUES = 2**17  # about what a CPU's second-level cache can work on
+
+
+class LensingMapsModel:
+    def __init__(self, settings: LensingMapsSettings, names: Sequence[str]) -> None:
+        bins, shape_noise = source_bins(settings.bins, needs_noise=True)
+        check_names(names, len(bins))
+        self._names, self._omega_nu, self._shape = list(names), settings.omega_nu, settings.shape
+        side, pixels = settings.side, settings.pixels
+
+        band = multipole_range(side, pixels)
+        self.projection = Projection([Entry("cl", (0, 0), band[0], band)], None, resolution=1)
+        self.fields = LognormalFields(len(bins), side, pixels, self.projection.spectrum)
+        self._limber = Limber(
+            Sources(bins, settings.max_shift),
+            self.fields.pairs,
+            self.projection.ell,
+            settings.alignment_pivot,
+            resolution=1,
+        )
+        self._shifts: FittedShifts | TabulatedShifts
+        if table := settings.lognormal_shifts:
+            shifts = read_shift_table(table.verified(), len(bins), settings.shift_lookup)
+            self._shifts = TabulatedShifts(shifts)
+        else:
+            self._shifts = FittedShifts(self._limber)
+
+        observed = settings.observed() if settings.mask else np.ones((1, 1, 1))
+        self._seen = observed > 0
+        area = np.where(self._seen, observed, 1) * (side / pixels) ** 2
+        self._noise = np.sqrt(shape_noise[:, None, None] / area).astype(np.float32)
+
+    def spectra_and_shifts(self, theta: jax.Array) -> tuple[jax.Array, jax.Array]:
+        """Limber's integrals at `projection.ell`, and each bin's λ, or NaN if unphysical."""
+        given = dict(zip(self._names, theta, strict=True))
+        cosmo, physical = cosmology(given, self._omega_nu)
+        spectra, shifts = self._limber(cosmo, given), self._shifts(cosmo, given)
+        # As the spectra hold the shear bias too, it multiplies the whole map.
+        if (bias := self._limber.per_bin("m", given)) is not None:
+            shifts *= 1 + bias
+        return spectra, jnp.where(physical & jnp.isfinite(spectra).all(), shifts, jnp.nan)
+
+    def convergence(self, theta: jax.Array, key: jax.Array) -> jax.Array:
+        """Without noise or mask."""
+        return self.fields.draw(*self.spectra_and_shifts(theta), key)
+
+    def draw(self, theta: jax.Array, key: jax.Array) -> jax.Array:
+        sky, shapes = jax.random.split(key)
+        noise = self._noise * jax.random.normal(shapes, self._shape, jnp.float32)
+        return jnp.where(self._seen, self.convergence(theta, sky) + noise, 0)
+
+    def compile(self) -> CompiledSimulator:
+        return CompiledSimulator(self.draw, block=max(BLOCK_VALUES // int(np.prod(self._shape)), 1))
