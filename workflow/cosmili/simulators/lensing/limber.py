@@ -77,6 +77,11 @@ class Limber:
         thickness = slope * self.widths
         return self._lensing(cosmo, shares, chi, thickness) @ thickness
 
+    def mean_alignment(self, cosmo: Cosmology, given: Mapping[str, jax.Array]) -> jax.Array:
+        """The response of each bin's shapes to a uniform overdensity of 1."""
+        growth = background.growth(cosmo, self.z_cells)
+        return self.shares(given) @ (self._alignment(cosmo, given) / growth)
+
     def shares(self, given: Mapping[str, jax.Array]) -> jax.Array:
         """Of each bin's galaxies, in each cell."""
         if (shifts := self.per_bin("dz", given)) is None:

@@ -56,6 +56,9 @@ class LensingMapsModel:
         given = dict(zip(self._names, theta, strict=True))
         cosmo, physical = cosmology(given, self._omega_nu)
         spectra, shifts = self._limber(cosmo, given), self._shifts(cosmo, given)
+        if "A_IA" in given:
+            # Alignments add variance, which a field that is bounded by lensing alone cannot hold.
+            shifts = jnp.hypot(shifts, self._limber.mean_alignment(cosmo, given))
         # As the spectra hold the shear bias too, it multiplies the whole map.
         if (bias := self._limber.per_bin("m", given)) is not None:
             shifts *= 1 + bias
