@@ -16,6 +16,7 @@ import numpy as np
 
 from cosmili.core.arrays import Array
 from cosmili.cosmology.grids import spline_basis
+from cosmili.simulators.lensing_maps.white_noise import white_noise
 
 NODE_STEP = 0.17  # in the logarithm of the wavenumber
 # Fields that are bounded below can be only so anticorrelated: 1 + ξ / λλ has to stay positive.
@@ -85,9 +86,7 @@ class LognormalFields:
     def draw(self, spectra: jax.Array, shifts: jax.Array, key: jax.Array) -> jax.Array:
         """`spectra` has a row for each of `pairs`. The result is in single precision."""
         roots = self.roots(spectra, shifts)
-        white = jnp.fft.rfft2(
-            jax.random.normal(key, (self.bins, self.pixels, self.pixels), jnp.float32)
-        )
+        white = jnp.fft.rfft2(white_noise(key, (self.bins, self.pixels, self.pixels)))
         modes = jnp.sum(self.on_grid(roots) * white, axis=1)
         gaussian = jnp.fft.irfft2(modes, (self.pixels, self.pixels))
         exponent = gaussian - self.variance(roots)[:, None, None] / 2

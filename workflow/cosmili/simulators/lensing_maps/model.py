@@ -18,6 +18,7 @@ from cosmili.simulators.lensing_maps.lognormal import LognormalFields, multipole
 from cosmili.simulators.lensing_maps.settings import LensingMapsSettings
 from cosmili.simulators.lensing_maps.shift_table import read_shift_table
 from cosmili.simulators.lensing_maps.shifts import FittedShifts, TabulatedShifts
+from cosmili.simulators.lensing_maps.white_noise import white_noise
 
 BLOCK_VALUES = 2**17  # about what a CPU's second-level cache can work on
 
@@ -70,7 +71,7 @@ class LensingMapsModel:
 
     def draw(self, theta: jax.Array, key: jax.Array) -> jax.Array:
         sky, shapes = jax.random.split(key)
-        noise = self._noise * jax.random.normal(shapes, self._shape, jnp.float32)
+        noise = self._noise * white_noise(shapes, self._shape)
         return jnp.where(self._seen, self.convergence(theta, sky) + noise, 0)
 
     def compile(self) -> CompiledSimulator:
