@@ -33,7 +33,7 @@ def output(options, given):
     if "spectrum" in given:
         given = dict.fromkeys(options.support().names, given.pop("spectrum")) | given
     simulator, theta = options.build(list(given)), np.array(list(given.values()), float).T
-    found = {"x": simulator.simulate(theta, SEEDS)}
+    found = {"x": simulator.simulate(theta, SEEDS).reshape(len(SEEDS), -1)}
     if options.has_likelihood:
         both = simulator.log_likelihood(np.r_[theta, theta[::-1]], np.r_[found["x"], found["x"]])
         found["log_likelihood"] = both[:, None]

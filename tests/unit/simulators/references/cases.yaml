@@ -32,6 +32,14 @@ lensing-xi:
   simulator: {name: lensing, cuts: [{statistic: xi+, max: 15}, {statistic: xi-, max: 130}]}
   files: {survey: des-y1/des_y1_3x2pt_sacc.fits}
   theta: {Omega_m: [0.27, 0.5], sigma8: [0.85, 0.6], A_IA: [1, -0.5], eta_IA: [2, -1]}
+lensing_maps:
+  simulator:
+    name: lensing_maps
+    bins: [{smail: [2, 0.68, 0.11], split: 2, photo_z: 0.05, density: 27}]
+    degrees: 2
+    pixels: 8
+  theta: {Omega_c: [0.27, 0.1], sigma8: [0.83, 1.1], A_IA: [1, -2], dz_1: [0.02, 0], m_2: [0, 0.05]}
+  tolerance: 1.0e-4
 
 supernovae-light-curves:
   simulator: {name: supernovae}

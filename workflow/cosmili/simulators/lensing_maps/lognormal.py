@@ -16,7 +16,6 @@ import numpy as np
 
 from cosmili.core.arrays import Array
 from cosmili.cosmology.grids import spline_basis
-from cosmili.simulators.lensing_maps.white_noise import white_noise
 
 NODE_STEP = 0.17  # in the logarithm of the wavenumber
 # Fields that are bounded below can be only so anticorrelated: 1 + ξ / λλ has to stay positive.
@@ -83,11 +82,10 @@ class LognormalFields:
         overlap = self._spline.T @ self._spline / self.pixels
         return einsum("ijab,ac,bd,ijcd->i", roots, overlap, overlap, roots)
 
-    def draw(self, spectra: jax.Array, shifts: jax.Array, key: jax.Array) -> jax.Array:
-        """`spectra` has a row for each of `pairs`. The result is in single precision."""
+    def transform(self, white: jax.Array, spectra: jax.Array, shifts: jax.Array) -> jax.Array:
+        """The fields that this white noise becomes. `spectra` has a row for each of `pairs`."""
         roots = self.roots(spectra, shifts)
-        white = jnp.fft.rfft2(white_noise(key, (self.bins, self.pixels, self.pixels)))
-        modes = jnp.sum(self.on_grid(roots) * white, axis=1)
+        modes = jnp.sum(self.on_grid(roots) * jnp.fft.rfft2(white), axis=1)
         gaussian = jnp.fft.irfft2(modes, (self.pixels, self.pixels))
         exponent = gaussian - self.variance(roots)[:, None, None] / 2
         return shifts.astype(jnp.float32)[:, None, None] * (jnp.exp(exponent) - 1)

@@ -31,7 +31,8 @@ class LensingMapsModel:
         side, pixels = settings.side, settings.pixels
 
         band = multipole_range(side, pixels)
-        self.projection = Projection([Entry("cl", (0, 0), band[0], band)], None, resolution=1)
+        # Twice the usual multipoles, or the spline would be 0.5% off in the corners of the grid.
+        self.projection = Projection([Entry("cl", (0, 0), band[0], band)], None, resolution=2)
         self.fields = LognormalFields(len(bins), side, pixels, self.projection.spectrum)
         self._limber = Limber(
             Sources(bins, settings.max_shift),
@@ -67,7 +68,7 @@ class LensingMapsModel:
 
     def convergence(self, theta: jax.Array, key: jax.Array) -> jax.Array:
         """Without noise or mask."""
-        return self.fields.draw(*self.spectra_and_shifts(theta), key)
+        return self.fields.transform(white_noise(key, self._shape), *self.spectra_and_shifts(theta))
 
     def draw(self, theta: jax.Array, key: jax.Array) -> jax.Array:
         sky, shapes = jax.random.split(key)

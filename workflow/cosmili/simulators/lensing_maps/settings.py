@@ -22,7 +22,7 @@ class LensingMapsSettings(SpectraSettings):
     """Source galaxies. By default one Smail bin of 30 per arcmin²."""
     degrees: Annotated[float, Field(ge=0.1, le=90)] = 10.0
     """The side of the map, which is flat and periodic."""
-    pixels: Annotated[Count, Field(ge=MIN_SIDE, le=4096)] = 256
+    pixels: Annotated[Count, Field(ge=MIN_SIDE, le=2048)] = 256
     """Along a side."""
     mask: DataFile | None = None
     """The observed share of each pixel, from 0 to 1, for all bins or for each."""
