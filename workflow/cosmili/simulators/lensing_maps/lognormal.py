@@ -52,7 +52,7 @@ class LognormalFields:
         self._spline = spline_basis(np.arcsinh(nodes))(np.arcsinh(folded)).astype(np.float32)
 
     def roots(self, spectra: jax.Array, shifts: jax.Array) -> jax.Array:
-        """The square root of g's matrix of spectra, of shape (bins, bins, nodes, nodes).
+        """The square root of g's matrix of spectra, of shape (pairs, nodes, nodes).
 
         Not all spectra can be those of lognormal fields. Negative eigenvalues are set to zero.
         """
@@ -70,17 +70,19 @@ class LognormalFields:
         values, vectors = jnp.linalg.eigh(matrices, symmetrize_input=False)
         scaled = vectors * jnp.sqrt(jnp.maximum(values, 0))[:, None]
         roots = einsum("mik,mjk->ijm", scaled, vectors).astype(jnp.float32)
-        return roots[..., _symmetric(count)]
+        return roots[*self.pairs.T][:, _symmetric(count)]
 
     def on_grid(self, roots: jax.Array) -> jax.Array:
-        """At every mode of a real Fourier transform."""
-        columns = einsum("ijab,xa->ijxb", roots, self._spline)
-        return einsum("ijxb,yb->ijxy", columns, self._spline[: self.pixels // 2 + 1])
+        """The whole matrix, at every mode of a real Fourier transform."""
+        columns = einsum("pab,xa->pxb", roots, self._spline)
+        grid = einsum("pxb,yb->pxy", columns, self._spline[: self.pixels // 2 + 1])
+        return grid[_symmetric(self.bins)]
 
     def variance(self, roots: jax.Array) -> jax.Array:
         """σ² of each bin: the mean of the squared roots over the grid."""
         overlap = self._spline.T @ self._spline / self.pixels
-        return einsum("ijab,ac,bd,ijcd->i", roots, overlap, overlap, roots)
+        squares = einsum("pab,ac,bd,pcd->p", roots, overlap, overlap, roots)
+        return squares[_symmetric(self.bins)].sum(axis=1)
 
     def transform(self, white: jax.Array, spectra: jax.Array, shifts: jax.Array) -> jax.Array:
         """The fields that this white noise becomes. `spectra` has a row for each of `pairs`."""
