@@ -1,6 +1,7 @@
 """A results folder, opened from Python. It needs neither the config nor the simulator."""
 
 import json
+from collections.abc import Mapping
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,7 +13,10 @@ from cosmili.core.arrays import Array
 from cosmili.core.chain import Chain
 from cosmili.core.errors import InputError, suggestion
 from cosmili.core.formats import check_format
+from cosmili.core.parts import Parts
+from cosmili.problem.observer import Observer, Shapes
 from cosmili.problem.parameters import PriorSection
+from cosmili.statistics.recipe import Recipe
 from cosmili.storage.sets import SimulationSet
 
 if TYPE_CHECKING:
@@ -20,6 +24,8 @@ if TYPE_CHECKING:
 
     from cosmili.estimators.design.learned import Design
     from cosmili.estimators.posterior import NeuralPosterior
+
+Data = npt.ArrayLike | Mapping[str, npt.ArrayLike]  # one array, or each part under its name
 
 
 class Results:
@@ -51,8 +57,12 @@ class Results:
     def summary(self) -> dict[str, Any]:
         return json.loads(self._existing("summary.json").read_text())
 
-    def observation(self, name: str) -> Array:
-        return np.load(self._existing(_entry(self._manifest["observations"], name, "observation")))
+    def observation(self, name: str) -> Array | Parts:
+        """A dictionary, if the data are in parts or have statistics."""
+        stored = np.load(
+            self._existing(_entry(self._manifest["observations"], name, "observation"))
+        )
+        return stored if isinstance(stored, np.ndarray) else dict(stored)
 
     def chain(self, observation: str, method: str) -> Chain:
         by_method = _entry(self._manifest["chains"], observation, "observation")
@@ -77,11 +87,9 @@ class Results:
             )
         return self._posteriors[method]
 
-    def sample(
-        self, x: npt.ArrayLike, method: str = "npe", *, draws: int = 10_000, seed: int = 0
-    ) -> Array:
+    def sample(self, x: Data, method: str = "npe", *, draws: int = 10_000, seed: int = 0) -> Array:
         """Rows of theta from the posterior at the new observation `x`."""
-        data, rng = np.asarray(x, dtype=float)[None], np.random.default_rng(seed)
+        data, rng = self.seen_by(x, method)[None], np.random.default_rng(seed)
         (chain,) = self.posterior(method).chains(data, [rng], draws)
         if not chain.diagnostics.get("converged", True):
             raise InputError(f"the sampler did not converge at these data: {chain.diagnostics}")
@@ -89,13 +97,27 @@ class Results:
             raise InputError(" ".join(faults))
         return chain.theta
 
-    def log_density(self, theta: npt.ArrayLike, x: npt.ArrayLike, method: str = "npe") -> Array:
+    def log_density(self, theta: npt.ArrayLike, x: Data, method: str = "npe") -> Array:
         """ln p(theta | x): normalised for NPE under its training prior, else up to a constant."""
-        points, data = np.asarray(theta, dtype=float), np.asarray(x, dtype=float)[None]
+        points, data = np.asarray(theta, dtype=float), self.seen_by(x, method)[None]
         if points.shape[-1:] != (len(self.names),):
             raise InputError(f"theta needs one column for each of {', '.join(self.names)}.")
         density = self.posterior(method).log_density(points.reshape(1, -1, len(self.names)), data)
         return density.reshape(points.shape[:-1])
+
+    def seen_by(self, x: Data, method: str = "npe") -> Array:
+        """The one array that this method's estimator takes, with its statistics computed."""
+        stored = self._manifest.get("data", {}).get(method)
+        if not (stored or isinstance(x, Mapping)):
+            return np.asarray(x, dtype=float)
+        recipe = Recipe.model_validate(stored or {})
+        first = next(iter(self._manifest["observations"].values()))
+        observer = Observer(recipe, Shapes.read(self._existing(first).parent))
+        if not isinstance(x, Mapping) and len(raw := observer.shapes.raw) > 1:
+            raise InputError(f"x must be a dictionary of the parts {', '.join(raw)}.")
+        parts = x if isinstance(x, Mapping) else {observer.shapes.raw[0]: x}
+        given = {name: np.asarray(part, dtype=float) for name, part in parts.items()}
+        return observer.seen_by(recipe, observer.measured(observer.conformed(given)))
 
     def sbi_posterior(self, method: str = "npe") -> Any:
         """The trained estimator as one of sbi's posteriors, over the free parameters."""

@@ -8,7 +8,7 @@ import yaml
 
 from cosmili.cli.check import check_project
 from cosmili.core.errors import InputError
-from cosmili.methods.neural.training import CheapBlocks
+from cosmili.estimators.blocks import CheapBlocks
 from cosmili.pipeline.launch import open_graph
 from cosmili.storage.sets import SimulationSet
 from projects import ANALYSES

@@ -1,27 +1,26 @@
 """A trial of the simulator, and what the whole run will cost."""
 
-import math
 from collections.abc import Generator, Iterator
 from dataclasses import replace
 from typing import cast
 
+from cosmili.config.analysis import Analysis
 from cosmili.config.checks import check_analysis
 from cosmili.config.data import check_shape
 from cosmili.config.pretraining import cheap_suite
 from cosmili.config.readings import describe_files
-from cosmili.config.analysis import Analysis
 from cosmili.core.arrays import Array
-from cosmili.core.parts import Layout
-from cosmili.problem.observer import Observer
-from cosmili.statistics.recipe import Measurer
 from cosmili.core.errors import naming
+from cosmili.core.parts import Layout
 from cosmili.core.progress import duration
 from cosmili.pipeline.graph import Graph
 from cosmili.pipeline.planning.pilots import Trial, try_simulator
+from cosmili.problem.observer import Observer
 from cosmili.problem.simulations import CheapImported, Imported, check_same_shape
 from cosmili.problem.suite import Suite
 from cosmili.simulators.options import SimulatorOptions
 from cosmili.simulators.own.options import OwnOptions
+from cosmili.statistics.recipe import Measurer
 from cosmili.tasks.source import Source
 from cosmili.tasks.trial import try_contract
 
@@ -68,7 +67,9 @@ def _simulations(graph: Graph) -> Generator[str, None, Layout]:
     stored = used + sum(task.part["rows"].size for task in graph.held_out_shards)
     total = stored + analysis.replicas * len(analysis.predicted) * observations
     remade = analysis.data_plan.remade
-    values = Measurer(remade).of_simulations(trial.layout.split(trial.x[:1]))[0] if remade else trial.x
+    values = (
+        Measurer(remade).of_simulations(trial.layout.split(trial.x[:1]))[0] if remade else trial.x
+    )
     size = stored * (values[0].nbytes + 8 * (len(analysis.names) + 1))
     yield f"simulations   {total:,}, of which {total - used:,} for the diagnostics"
     yield f"time          {duration(trial.row_seconds * total)} to simulate them on this machine"

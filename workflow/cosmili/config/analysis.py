@@ -71,9 +71,9 @@ class Analysis(WithMethodSections):
         AfterValidator(lambda names: list(dict.fromkeys(names))),
     ] = ["npe"]
     """Methods and variants. `-is` after a neural one refines it by importance sampling."""
-    merit: Annotated[list[str], Field(min_length=2, max_length=2), BeforeValidator(as_words)] | None = (
-        Field(None, alias="figure_of_merit")
-    )
+    merit: (
+        Annotated[list[str], Field(min_length=2, max_length=2), BeforeValidator(as_words)] | None
+    ) = Field(None, alias="figure_of_merit")
     """The two parameters whose figure of merit is given. By default the first two that are free."""
     plots: PlotSettings = PlotSettings()
     jobs: Jobs = Jobs()

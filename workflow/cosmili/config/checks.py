@@ -3,15 +3,15 @@
 import numpy as np
 
 from cosmili.config.analysis import Analysis
-from cosmili.config.pretraining import check_pretraining, pretraining_layout
 from cosmili.config.data import check_data, check_observations
-from cosmili.core.parts import Layout
+from cosmili.config.pretraining import check_pretraining, pretraining_layout
 from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError, naming, suggestion
+from cosmili.core.parts import Layout
 from cosmili.core.prior import Prior
 from cosmili.diagnostics.options import FEWEST_FOR_FOLDS
 from cosmili.problem.parameters import MAX_PARAMETERS
-from cosmili.problem.simulations import Imported, check_same_shape
+from cosmili.problem.simulations import Imported
 from cosmili.problem.suite import Suite
 from cosmili.readers.files import files_in
 
@@ -95,7 +95,9 @@ def _check_names(analysis: Analysis) -> None:
     plotted = analysis.expand(analysis.plots.parameters or [])
     for key, listed in (("plots.parameters", plotted), ("figure_of_merit", analysis.merit or [])):
         if absent := [name for name in listed if name not in shown]:
-            raise InputError(f"{key}: '{absent[0]}' is not inferred. {suggestion(absent[0], shown)}")
+            raise InputError(
+                f"{key}: '{absent[0]}' is not inferred. {suggestion(absent[0], shown)}"
+            )
 
 
 def _check_methods(analysis: Analysis) -> None:

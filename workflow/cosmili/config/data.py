@@ -48,8 +48,13 @@ def check_observations(analysis: Analysis, layout: Layout | None) -> None:
                 x = np.atleast_1d(observation.read(simulator)[WHOLE].squeeze())
                 check_finite(x := simulator.cut(x) if simulator else x)
                 parts = {WHOLE: x}
-            if simulator and WHOLE in parts and np.isfinite(parts[WHOLE]).all():
-                simulator.check_observation(parts[WHOLE], analysis.names)
+            only = layout and len(layout.shapes) == 1 and next(iter(layout.shapes))
+            if (
+                simulator
+                and (whole := parts.get(only or WHOLE)) is not None
+                and np.isfinite(whole).all()
+            ):
+                simulator.check_observation(whole, analysis.names)
         # Data that are given tell the size even if the simulator cannot yet.
         for method in analysis.sources if not observer and parts[WHOLE].ndim == 1 else ():
             method.check_layout(Layout.whole(parts[WHOLE].shape))

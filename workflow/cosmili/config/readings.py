@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 
 from cosmili.config.analysis import Analysis
+from cosmili.core.parts import WHOLE
 from cosmili.core.sections import Pinned, found_in
 from cosmili.problem.parameters import Correlation
 from cosmili.problem.simulations import CheapImported, Imported, SuiteFiles
-from cosmili.core.parts import WHOLE
 from cosmili.problem.suite_data import part_sources
-from cosmili.statistics.own import OwnStatistic
 from cosmili.problem.theta_table import ThetaTable
 from cosmili.readers.array_sources import RowFiles
 from cosmili.readers.arrays import (
@@ -21,6 +20,7 @@ from cosmili.readers.arrays import (
 )
 from cosmili.readers.files import DataFile
 from cosmili.simulators.spectrum.options import OwnSpectrum
+from cosmili.statistics.own import OwnStatistic
 
 DESCRIBED_OBSERVATIONS = 24
 Reading = tuple[str, Pinned, str]  # the key in the config, the file, and what was taken

@@ -31,6 +31,7 @@ class MethodEvidence:
     curves: dict[str, Array] = field(default_factory=dict)  # for the figure of calibration
     figures: dict[str, Any] = field(default_factory=dict)  # further diagnostics, without a verdict
     suite: Outcome | None = None  # of imported simulations
+    describe: Callable[[Array], Array] = np.asarray  # rows of data, as `baseline` takes them
 
 
 def examine(

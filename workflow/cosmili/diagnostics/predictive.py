@@ -1,5 +1,7 @@
 """The posterior predictive check: do simulations from the posterior look like the data?"""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from cosmili.core.arrays import Array
@@ -35,6 +37,17 @@ def goodness_of_fit(x: Array, replicas: Array) -> float:
         leverage = 1 - ridge * np.diag(np.linalg.inv(pool @ pool.T + ridge * np.eye(rows)))
     left_out = leverage / (1 - leverage)  # the distance under the covariance of all other rows
     return tail_probability(left_out[0], left_out[1:])
+
+
+def fit_of_parts(x: Mapping[str, Array], replicas: Mapping[str, Array]) -> float:
+    """The least of each part's chance and that of all together, allowing for their number.
+
+    A fault in a short part would be lost among the values of a long one.
+    """
+    chances = [goodness_of_fit(x[name], replicas[name]) for name in x]
+    if len(x) > 1:
+        chances.append(goodness_of_fit(*(np.hstack(list(each.values())) for each in (x, replicas))))
+    return min(min(chances) * len(chances), 1.0)
 
 
 def check_fit(p_value: float, replicas: int) -> Outcome:

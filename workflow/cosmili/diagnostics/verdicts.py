@@ -29,15 +29,17 @@ PRIOR_DRAWS = 5000
 class Result:
     """One method at one observation."""
 
+    x: Array  # the data, as it sees them
     chain: Chain
     standing: Standing
     fit: Outcome | None = None
     evidence: MethodEvidence | None = None
     likelihood: Outcome | None = None  # the test of the user's, if the chain rests on it
+    sees: str = ""  # the same for chains that should agree, and empty if they have all the data
 
 
 def assess(
-    x: Array, found: Mapping[str, Result], prior: Prior, named: NamedColumns
+    found: Mapping[str, Result], prior: Prior, named: NamedColumns
 ) -> dict[str, dict[str, Any]]:
     """Each method's verdict, reasons and diagnostics."""
     chains = {method: result.chain for method, result in found.items()}
@@ -47,16 +49,17 @@ def assess(
     }
     sound = [method for method, result in found.items() if _may_be_compared_with(result)]
     prior_latent = prior.to_latent(prior.draw(PRIOR_DRAWS, np.random.default_rng(0)))
-    trusted = sorted(method for method in sound if found[method].standing.trust)
-    reference = max(trusted, key=lambda method: found[method].standing.trust, default=None)
     tested = {}
     for method, chain in chains.items():
         known, fit = found[method].evidence, found[method].fit
         outcomes = _own_outcomes(chain, found[method].standing)
         if likelihood := found[method].likelihood:
             outcomes["likelihood"] = likelihood
+        alike = [peer for peer in sound if found[peer].sees == found[method].sees]
+        trusted = sorted(peer for peer in alike if found[peer].standing.trust)
+        reference = max(trusted, key=lambda peer: found[peer].standing.trust, default=None)
         if reference is None:
-            peers = {peer: summaries[peer] for peer in sound if peer != method}
+            peers = {peer: summaries[peer] for peer in alike if peer != method}
             outcomes["agreement"] = check_against_peers(summaries[method], peers)
         elif method != reference:
             outcomes["agreement"] = check_against_reference(
@@ -64,7 +67,7 @@ def assess(
             )
         if known:
             outcomes |= {
-                "support": known.baseline.check_support(x),
+                "support": known.baseline.check_support(known.describe(found[method].x[None])[0]),
                 "calibration": known.calibration,
             }
         if known and known.suite:

@@ -52,8 +52,8 @@ class Graphed(Generic[Result]):
 
 
 def is_static(network: nn.Module) -> bool:
-    """Whether no code of the user's runs in it: a replay would freeze any choice made in Python."""
-    return all(
+    """Whether it surely makes no choice in Python, as the user's code may: a replay freezes any."""
+    return getattr(network, "static", True) and all(
         type(module).__module__.partition(".")[0] in STATIC_PACKAGES
         and "forward" not in vars(module)
         and not any(hooks for name, hooks in vars(module).items() if name.endswith("_hooks"))

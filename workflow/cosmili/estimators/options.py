@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import Discriminator, Field, Tag, model_validator
 
 from cosmili.core.errors import InputError
-from cosmili.core.sections import MethodSettings, Count, Positive, Section
+from cosmili.core.sections import Count, MethodSettings, Positive
 from cosmili.usercode.reference import CodeReference
 
 CompressionName = Literal["auto", "none", "pca", "score", "moped", "canonical", "mlp", "cnn"]

@@ -8,13 +8,13 @@ import numpy as np
 
 from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError
+from cosmili.core.failures import valid_rows
+from cosmili.core.seeds import derive_seed
 from cosmili.estimators.batch_loader import Block, TrainingSet
 from cosmili.estimators.estimator import Estimator
 from cosmili.estimators.fitting import fit_estimator
 from cosmili.estimators.groups import Groups
 from cosmili.estimators.loop import Trainer
-from cosmili.core.failures import valid_rows
-from cosmili.core.seeds import derive_seed
 from cosmili.estimators.maps.reduction import Reduction, Symmetries
 from cosmili.estimators.options import EstimatorSettings
 
@@ -44,7 +44,9 @@ def train(
         raise InputError(f"{settings.tag}.stream needs a simulator to draw from. Set it to false.")
     trainer = Trainer(seed, checkpoint, progress)
     fresh, count = simulate if settings.stream else None, groups.count if groups else None
-    if maps := Reduction.of(settings, source, Trainer(derive_seed(seed, "maps"), None, progress), count):
+    if maps := Reduction.of(
+        settings, source, Trainer(derive_seed(seed, "maps"), None, progress), count
+    ):
         maps = maps.with_remainder(symmetries) if settings.compression == "auto" else maps
         source, count = maps.blocks, count and maps.simulations
         fresh = fresh and partial(_reduced, maps, fresh)
@@ -55,7 +57,9 @@ def train(
         from cosmili.estimators.sbi_backend.fitting import fit_with_sbi
 
         return fit_with_sbi(trainer, settings, data)
-    trainer.resume([settings.tag, settings.canonical(), seed, data.rows, len(data.sample[0])])
+    task = [settings.tag, settings.canonical(), seed, data.rows, len(data.sample[0])]
+    # On a GPU, a network for the maps may come out otherwise when it is trained again.
+    trainer.resume([*task, *([float(data.sample[1].sum())] if maps else [])])
     estimator = fit_estimator(trainer, settings, data, derivatives)
     return maps.of_maps(estimator) if maps else estimator
 

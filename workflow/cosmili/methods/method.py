@@ -5,18 +5,18 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
+from cosmili.core.errors import naming
+from cosmili.core.parts import Layout
 from cosmili.core.sections import MethodSettings
 from cosmili.diagnostics.standing import Standing
 from cosmili.estimators.options import EstimatorSettings
 from cosmili.problem.problem import Problem
-from cosmili.storage.chains import chain_file, details_file
-from cosmili.core.errors import naming
 from cosmili.statistics.recipe import Recipe
-from cosmili.tasks.views import DataView, view_of
-from cosmili.core.parts import Layout
+from cosmili.storage.chains import chain_file, details_file
 from cosmili.tasks.shared import Shared
 from cosmili.tasks.source import Shards
 from cosmili.tasks.task import Call, Input, Task
+from cosmili.tasks.views import DataView, view_of
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError
 from cosmili.problem.model import Model
 from cosmili.storage.atomic import published
-from cosmili.storage.sharding import ShardRows
 from cosmili.storage.sets import SimulationSet
+from cosmili.storage.sharding import ShardRows
 from cosmili.tasks.simulate import store_matched, store_rows, whole_blocks
 
 StoredRounds = Sequence[Mapping[str, Any]]  # the paths of each one's proposal and shards

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field
 
-from cosmili.core.sections import MethodSettings, Count, Section
+from cosmili.core.sections import Count, MethodSettings
 from cosmili.core.seeds import derive_seed
 from cosmili.methods.method import Method
 from cosmili.tasks.shared import Shared

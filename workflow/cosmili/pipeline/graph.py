@@ -11,7 +11,7 @@ from cosmili.config.data import check_shape
 from cosmili.methods.method import Estimators, Method
 from cosmili.tasks.shared import Shared
 from cosmili.tasks.source import Shards, Stored
-from cosmili.tasks.task import Call, Input, Runs, Stage, Task
+from cosmili.tasks.task import Call, Input, Runs, Stage, Task, unkeyed
 
 STAGES = "cosmili.pipeline.stages"
 PREDICT = Stage(
@@ -236,6 +236,7 @@ class Graph:
             "posteriors": self.posteriors[method.label][batch],
             "data": method.view(self.shared).batch_data(batch),
             "model": method.view(self.shared).model(),
+            "observations": unkeyed(self.shared.observations.path),  # for the shapes of the data
             "replicas": self.analysis.replicas,
             "seed": self.analysis.seed,
         }

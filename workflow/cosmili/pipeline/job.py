@@ -19,8 +19,8 @@ from cosmili.core.sections import found_in
 from cosmili.pipeline.engine import running_job
 from cosmili.pipeline.snapshot import thaw
 from cosmili.pipeline.targets import Targets
-from cosmili.problem.model import Model
 from cosmili.problem.data import DataPlan
+from cosmili.problem.model import Model
 from cosmili.statistics.recipe import Recipe
 from cosmili.storage.atomic import explaining_full_disk, write_json
 from cosmili.tasks.task import Input, Task

@@ -7,14 +7,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from cosmili.config.checks import check_analysis
 from cosmili.config.data import check_shape
 from cosmili.config.reading import merged, parse_analysis, read_configs
 from cosmili.core.errors import InputError
 from cosmili.pipeline.adjustments import advise_on_count, for_one_machine, planned
-from cosmili.problem.observer import SHAPES, Shapes
 from cosmili.pipeline.edits import OnEdit, keep_simulations, take_choice
 from cosmili.pipeline.engine import Engine
 from cosmili.pipeline.graph import Graph
@@ -26,6 +23,7 @@ from cosmili.pipeline.run import JobRun, Run
 from cosmili.pipeline.sets import borrowed_shards
 from cosmili.pipeline.snapshot import SNAPSHOT, freeze, thaw
 from cosmili.pipeline.targets import Targets
+from cosmili.problem.observer import SHAPES, Shapes
 
 
 def open_workflow(workflow: Any, config: dict[str, Any]) -> Rules:

@@ -1,7 +1,7 @@
 """The tasks that draw the figures and write the report."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +12,7 @@ from cosmili.methods.method import Figure, Method
 from cosmili.pipeline.graph import STAGES, Graph
 from cosmili.report.options import FIGURE_FORMATS
 from cosmili.tasks.task import Call, Input, Runs, Stage, Task, unkeyed
+from cosmili.tasks.views import DataView
 
 DRAW = f"{STAGES}.plot:draw_figures"
 PLOT_OBSERVATION = Stage(DRAW, "exports/plots/{key}/", Runs.HERE, rule="plot_observation")
@@ -74,7 +75,7 @@ class Presentation:
         return self._shared.task(stage, given)
 
     def _of_observation(self, name: str) -> list[Figure]:
-        analysis, graph, shared = self._analysis, self._graph, self._shared
+        analysis, shared = self._analysis, self._shared
         contours = {method.label: method.contour for method in analysis.listed}
         triangle = Call(
             "cosmili.report.triangle:triangle_figure",
@@ -87,24 +88,33 @@ class Presentation:
         )
         caption = "68% and 95% regions. Dotted lines mark the truth, where it is known."
         figures = [Figure("triangle", caption, triangle, "Posteriors", for_papers=True)]
-        if analysis.predicted:
-            by_trust = sorted(analysis.predicted, key=lambda m: (-m.standing.trust, m.label))
+        figures += self._predictions(name, contours)
+        figures += [
+            f for method in analysis.listed for f in method.observation_figures(shared, name)
+        ]
+        return figures + self._calibrations(name)
+
+    def _predictions(self, name: str, contours: Mapping[str, str]) -> list[Figure]:
+        """One for each group of methods that see the same."""
+        graph, shared, figures = self._graph, self._shared, list[Figure]()
+        groups: dict[DataView, list[Method]] = {}
+        for method in self._analysis.predicted:
+            groups.setdefault(method.view(shared), []).append(method)
+        for view, methods in groups.items():
+            by_trust = sorted(methods, key=lambda m: (-m.standing.trust, m.label))
             batch = shared.batch_of[name]
             draw = Call(
                 "cosmili.report.checks:predictions_figure",
-                model=shared.model(),
-                data=shared.data(name),
+                model=view.model(),
+                data=view.data(name),
                 predictions={
                     m.label: graph.predictions[m.label][batch] / f"{name}.npz" for m in by_trust
                 },
                 contours=contours,
             )
-            caption = "the data against simulations from the posterior."
-            figures.append(Figure("predictions", caption, draw))
-        figures += [
-            f for method in analysis.listed for f in method.observation_figures(shared, name)
-        ]
-        return figures + self._calibrations(name)
+            title = f"predictions-{methods[0].label}" if figures else "predictions"
+            figures.append(Figure(title, "the data against simulations from the posterior.", draw))
+        return figures
 
     def _of_methods(self) -> list[Figure]:
         analysis, graph, heading = self._analysis, self._graph, "Simulations and training"
@@ -178,6 +188,7 @@ class Presentation:
         methods = list(dict.fromkeys([*analysis.listed, *analysis.sources]))
         citations = {method.name: method.citations for method in methods}
         citations["the simulator"] = simulator.citations if simulator else ()
+        citations |= {name: each.citations for name, each in analysis.statistics.items()}
         if cheap := analysis.cheap_simulator:
             further = (work for work in cheap.citations if work not in citations["the simulator"])
             citations["the simulator for pretraining"] = tuple(further)
@@ -188,6 +199,8 @@ class Presentation:
             "rows": list(dict.fromkeys(row for method in methods for row in method.report_rows)),
             "citations": {name: works for name, works in citations.items() if works},
             "labels": analysis.labels,
+            "observations": self._shared.observations,
+            "recipes": {method.label: method.recipe for method in analysis.listed},
             "config": analysis.shown(exclude=HOW_IT_RUNS, exclude_none=True),
             # Called by the job, once the downloads are there. The other keys cover the files.
             "files_read": unkeyed(lambda: describe_files(analysis)),

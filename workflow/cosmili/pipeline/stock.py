@@ -22,7 +22,9 @@ class Stock:
         present = {task for task in tasks if task.path.exists()}
         self.damaged: dict[Task, str] = {}
         shards = [task for each in graph.shard_sets for task in each.tasks]
-        for task in [*shards, *(task for task in tasks if task.stage is MEASURE)] if examine else ():
+        for task in (
+            [*shards, *(task for task in tasks if task.stage is MEASURE)] if examine else ()
+        ):
             if task in present and (damage := find_damage(task.path, reseal=reseal)):
                 self.damaged[task] = damage
         sources = {source.value: source.tasks[0] for source in targets.files.values()}

@@ -16,6 +16,7 @@ from cosmili.core.formats import FORMAT_VERSION, check_format
 from cosmili.pipeline.format_1 import published_files
 from cosmili.pipeline.graph import Graph
 from cosmili.pipeline.targets import Targets
+from cosmili.problem.observer import Shapes
 from cosmili.readers.files import files_in
 from cosmili.storage.atomic import published, read_json, write_json
 from cosmili.storage.chains import chain_file
@@ -121,7 +122,9 @@ class View:
         graph, analysis, shared = self._graph, self._graph.analysis, self._graph.shared
         training = shared.training_set.tasks if analysis.simulations else []
         estimators = {label: self._whole(each.members) for label, each in graph.estimators.items()}
-        observed = self._whole([shared.observations])
+        observed = {
+            each: Shapes.read(self._root / each) for each in self._whole([shared.observations])
+        }
         return {
             "format": FORMAT_VERSION,
             "prior": analysis.prior_section.self_contained().model_dump(mode="json"),
@@ -129,9 +132,14 @@ class View:
             "simulations": self._whole(training),
             "estimators": {label: members for label, members in estimators.items() if members},
             "observations": {
-                name: f"{folder}/{name}.npy"
-                for folder in observed
+                name: f"{folder}/{shapes.file_of(name)}"
+                for folder, shapes in observed.items()
                 for name in analysis.observations
+            },
+            "data": {
+                method.label: method.recipe.model_dump(mode="json")
+                for method in analysis.sources
+                if method.recipe
             },
             "chains": {name: self._chains(graph, name) for name in analysis.observations},
         }

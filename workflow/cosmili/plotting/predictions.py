@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from cosmili.core.arrays import Array
 from cosmili.plotting.style import GREY, plain
 
-MAX_POINTS = 5000
+MAX_POINTS, MAX_PARTS = 5000, 6
 RESIDUAL_LABEL = "(data − prediction) / σ"
 OUTER_OPACITY = 0.35
 LEGEND_CHARACTERS_PER_INCH = 15
@@ -101,12 +101,29 @@ class Comparison:
 
 def predictions_figure(x: Array, bands: Mapping[str, Array], colour: Mapping[str, str]) -> Figure:
     """For data of any meaning and shape, by their position."""
-    positions = np.arange(0, x.size, -(-x.size // MAX_POINTS))
-    shown = Comparison(x.ravel(), bands, colour).at(positions)
-    figure = shown.figure(positions + 1, "position in the data vector", "value")
-    values, residuals = figure.axes
-    median = shown.bands[shown.trusted][2]
-    if median.min() > 0 and shown.x.min() > 0 and shown.x.max() > 100 * shown.x.min():
-        values.set_yscale("log")
-    residuals.locator_params("x", integer=True)
+    return parts_figure(Comparison(x.ravel(), bands, colour), {"": x.size})
+
+
+def parts_figure(comparison: Comparison, sizes: Mapping[str, int]) -> Figure:
+    """The values of each part by their position in it, above their residuals."""
+    count = min(len(sizes), MAX_PARTS)
+    figure = Figure(figsize=(7.5, 1.2 + 3.2 * count), layout="constrained")
+    panels = figure.subplots(2 * count, height_ratios=[3, 2] * count).reshape(count, 2)
+    starts = np.cumsum([0, *sizes.values()])
+    for (values, residuals), (name, size), start in zip(
+        panels, sizes.items(), starts, strict=False
+    ):
+        positions = np.arange(0, size, -(-size // MAX_POINTS))
+        shown = comparison.at(start + positions)
+        shown.draw(values, residuals, positions + 1, small=len(positions) >= 50)
+        values.sharex(residuals)
+        values.tick_params(labelbottom=False)
+        values.set_ylabel("value")
+        residuals.set_xlabel(f"position in {plain(name) or 'the data vector'}")
+        residuals.set_ylabel(RESIDUAL_LABEL)
+        residuals.locator_params("x", integer=True)
+        median = shown.bands[shown.trusted][2]
+        if median.min() > 0 and shown.x.min() > 0 and shown.x.max() > 100 * shown.x.min():
+            values.set_yscale("log")
+    comparison.add_legend(figure, loc="outside lower center")
     return figure

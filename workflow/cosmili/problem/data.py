@@ -1,6 +1,6 @@
 """Which parts of the data are stored, which statistics are computed, and what a method sees."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 

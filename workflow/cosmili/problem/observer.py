@@ -30,21 +30,31 @@ class Shapes:
 
     stored: Layout
     every: dict[str, Shape | None]  # parts and statistics. None where only computing one can tell
+    raw: list[str]  # the parts that are no statistics
 
     def seen_by(self, recipe: Recipe | None) -> Layout | None:
         names = (recipe or Recipe()).chosen(self.stored.shapes)
         known = {name: shape for name in names if (shape := self.every[name])}
         return Layout(known) if len(known) == len(names) else None
 
+    @property
+    def named(self) -> bool:
+        """Whether the data are anything more than one array."""
+        return list(self.every) != [WHOLE]
+
+    def file_of(self, observation: str) -> str:
+        """That with all its parts and statistics."""
+        return f"{observation}.npz" if self.named else f"{observation}.npy"
+
     def write(self, folder: Path) -> None:
         content = {"parts": self.stored.shapes, "unstored": self.stored.unstored}
-        (folder / SHAPES).write_text(json.dumps(content | {"every": self.every}))
+        (folder / SHAPES).write_text(json.dumps(content | {"every": self.every, "raw": self.raw}))
 
     @classmethod
     def read(cls, folder: Path) -> Self:
         content = json.loads((folder / SHAPES).read_text())
         every = {name: shape and tuple(shape) for name, shape in content["every"].items()}
-        return cls(Layout.read(content, ()), every)
+        return cls(Layout.read(content, ()), every, content["raw"])
 
 
 @dataclass(frozen=True)
@@ -63,16 +73,16 @@ class Observer:
     ) -> Self:
         """With the data of a simulation as `row`, every statistic is tried on them."""
         statistics, shapes = plan.recipe, plan.shapes(stored)
+        raw = [name for name in shapes if name not in plan.statistics]
         if row is not None:
-            parts = cls(statistics, Shapes(stored, shapes)).measured(stored.split(row))
+            parts = cls(statistics, Shapes(stored, shapes, raw)).measured(stored.split(row))
             shapes |= {name: part.shape for name, part in parts.items()}
-        return cls(statistics, Shapes(stored, shapes), simulator)
+        return cls(statistics, Shapes(stored, shapes, raw), simulator)
 
     def read(self, observation: Observation) -> Parts:
         """The parts that it gives, without computing anything."""
-        stored, derived = self.shapes.stored, list(self.statistics.statistics)
-        raw = [name for name in stored.shapes | stored.unstored if name not in derived]
-        return self.conformed(observation.read(self.simulator, raw, derived))
+        derived = list(self.statistics.statistics)
+        return self.conformed(observation.read(self.simulator, self.shapes.raw, derived))
 
     def conformed(self, given: Mapping[str, Array]) -> Parts:
         """In the shapes of a simulation's parts, and with the simulator's cuts and masks."""

@@ -9,6 +9,7 @@ from cosmili.core.prior import Prior
 from cosmili.core.sections import Count, FileName, as_words
 from cosmili.diagnostics.options import DiagnosticsSettings
 from cosmili.problem.columns import Columns, labels
+from cosmili.problem.data import DataPlan
 from cosmili.problem.observations import Observation
 from cosmili.problem.parameters import Derived, Identifier, Priors, PriorSection
 from cosmili.problem.simulations import (
@@ -18,13 +19,12 @@ from cosmili.problem.simulations import (
     Simulated,
     Simulations,
 )
+from cosmili.readers.array_sources import PartName
 from cosmili.simulators.base import Simulator
 from cosmili.simulators.options import SimulatorOptions
 from cosmili.simulators.registry import AnySimulator
-from cosmili.statistics.registry import AnyStatistic
 from cosmili.statistics.fields import Symmetry
-from cosmili.readers.array_sources import PartName
-from cosmili.problem.data import DataPlan
+from cosmili.statistics.registry import AnyStatistic
 
 MAX_OBSERVATIONS = 10_000
 

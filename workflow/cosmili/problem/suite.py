@@ -6,13 +6,13 @@ import numpy as np
 
 from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError
+from cosmili.core.parts import Layout
 from cosmili.core.prior import Prior
 from cosmili.diagnostics.options import DiagnosticsSettings
 from cosmili.problem.groups import find_groups, interleaved
 from cosmili.problem.simulations import SuiteFiles
-from cosmili.problem.theta_table import ThetaTable
-from cosmili.core.parts import Layout
 from cosmili.problem.suite_data import SuitePart, part_sources
+from cosmili.problem.theta_table import ThetaTable
 from cosmili.statistics.recipe import Measurer, Recipe, Rows
 
 MAX_HELD_OUT_SHARE, MIN_HELD_OUT_GROUPS = 0.2, 20
@@ -35,7 +35,9 @@ class Suite:
         self._labels = find_groups(free, table.group_names())[of_row[self.rows]]
         self.simulations = len(np.unique(self._labels))  # within the prior
         # Of the parts as they are in the files.
-        self.layout = Layout({name: rows[0].shape for name, rows in self.read(np.array([0])).items()})
+        self.layout = Layout(
+            {name: rows[0].shape for name, rows in self.read(np.array([0])).items()}
+        )
 
     @property
     def grouped(self) -> bool:

@@ -27,7 +27,9 @@ def part_sources(suite: SuiteFiles) -> dict[str, ArrayFile | RowFiles]:
 
 
 class SuitePart:
-    def __init__(self, source: ArrayFile | RowFiles, column: int | str | None, ragged: bool) -> None:
+    def __init__(
+        self, source: ArrayFile | RowFiles, column: int | str | None, ragged: bool
+    ) -> None:
         """If it is `ragged`, the files of its rows may differ in length."""
         self._source, self._column, self._ragged = source, column, ragged
         self._x = self._open()

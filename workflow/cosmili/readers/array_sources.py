@@ -108,7 +108,7 @@ PartName = Annotated[str, AfterValidator(part_name)]
 
 
 def _one_or_parts(given: Any) -> str:
-    by_part = isinstance(given, dict) and not SOURCE_KEYS >= {str(key).lower() for key in given}
+    by_part = isinstance(given, dict) and not {str(key).lower() for key in given} <= SOURCE_KEYS
     return "[parts]" if by_part else "[one]"
 
 

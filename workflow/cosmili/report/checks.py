@@ -1,5 +1,6 @@
 """Figures of the diagnostics: predictions, calibration, training and the design."""
 
+import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,9 @@ from matplotlib.figure import Figure
 
 from cosmili.core.arrays import Array
 from cosmili.core.failures import valid_rows
+from cosmili.core.parts import WHOLE
 from cosmili.diagnostics.standing import curves_prefix
+from cosmili.plotting.predictions import Comparison, parts_figure
 from cosmili.plotting.predictions import predictions_figure as generic_predictions_figure
 from cosmili.plotting.style import GREY, plain
 from cosmili.problem.model import Model
@@ -27,8 +30,12 @@ def predictions_figure(
     *, model: Model, data: Path, predictions: Mapping[str, Path], contours: Mapping[str, str]
 ) -> Figure:
     """`predictions` begins with the most trusted method."""
-    bands = {method: np.load(path)["bands"] for method, path in predictions.items()}
-    shown = np.load(data), bands, method_colours(contours)
+    stored = {method: dict(np.load(path)) for method, path in predictions.items()}
+    first, colours = next(iter(stored.values())), method_colours(contours)
+    bands = {method: each["bands"] for method, each in stored.items()}
+    if list(sizes := json.loads(str(first.get("parts", "{}")))) not in ([], [WHOLE]):
+        return parts_figure(Comparison(first["x"], bands, colours), sizes)
+    shown = np.load(data), bands, colours
     return model.options.predictions_figure(*shown) or generic_predictions_figure(*shown)
 
 

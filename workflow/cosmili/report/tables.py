@@ -35,6 +35,18 @@ def cell(result: Mapping[str, Any], name: str, latex: bool = False) -> str:
     return plus_minus(constraint["mean"], constraint["sd"], latex) if presentable(result) else "-"
 
 
+def merit(result: Mapping[str, Any]) -> str:
+    value = result["figure_of_merit"]["value"]
+    if value is None or not presentable(result):
+        return "-"
+    return f"{float(f'{value:.3g}'):,.0f}" if 100 <= value < 1e7 else f"{value:.3g}"
+
+
+def merit_title(results: Mapping[str, Any]) -> str | None:
+    found = next(iter(results.values())).get("figure_of_merit")
+    return found and f"figure of merit in {' and '.join(found['parameters'])}"
+
+
 def parameter_names(results: Mapping[str, Any]) -> list[str]:
     return list(next(iter(results.values()))["constraints"])
 
@@ -134,6 +146,8 @@ def terminal_table(summary: Mapping[str, Any], limit: int = 5) -> str:
                 [name, *(cell(r, name) for r in results.values())]
                 for name in parameter_names(results)
             ]
+            if merit_title(results) and any("data" in r for r in results.values()):
+                rows.append(["figure of merit", *map(merit, results.values())])
             widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
             lines += ["", *("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)]
         for reason, methods in by_reason(results, first_only=True).items():

@@ -34,7 +34,9 @@ class MeasuredSimulator:
                 self._at_once = max(rows_per_chunk(raw.shape[1:]) // self._unit, 1) * self._unit
             pieces.append(x)
             start += len(x)
-        return np.concatenate([shaped(x, self.layout.shape if self.layout else (1,)) for x in pieces])
+        return np.concatenate(
+            [shaped(x, self.layout.shape if self.layout else (1,)) for x in pieces]
+        )
 
     def log_likelihood(self, theta: Array, x: Array) -> Array:
         raise TypeError("statistics have no likelihood")

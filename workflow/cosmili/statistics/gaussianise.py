@@ -7,7 +7,7 @@ large modes distort.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -18,7 +18,7 @@ from cosmili.statistics.grid import Grid
 
 # The depth is found by bisection, between these limits, on a slab of this many pixels at most.
 SHALLOWEST, DEEPEST, STEPS = -8.0, 24.0, 16
-MOST_PIXELS = 2**15
+MOST_PIXELS = 2**14
 TINY = 1e-30
 
 
@@ -52,18 +52,24 @@ def gaussianiser(grid: Grid) -> Callable[[jax.Array], Gaussianised]:
         return (counted * values).sum(axes, keepdims=True)
 
     def depth_of(y: jax.Array) -> jax.Array:
-        def halve(depth: jax.Array, step: jax.Array) -> tuple[jax.Array, None]:
+        def logarithm(depth: jax.Array) -> tuple[jax.Array, ...]:
+            """And its derivative by the depth."""
             growth = jnp.expm1(depth)
-            v, slope = jnp.log1p(growth * y), y * (1 + growth) / (1 + growth * y)
+            return depth, jnp.log1p(growth * y), y * (1 + growth) / (1 + growth * y)
+
+        # The logarithm is carried from step to step, or XLA would take it anew for each neighbour.
+        def halve(state: tuple[jax.Array, ...], step: Any) -> tuple[tuple[jax.Array, ...], None]:
+            depth, v, slope = state
             rough = laplacian(v)
             roughening = mean(rough * laplacian(slope)) / (mean(rough**2) + TINY)
-            score = (1 + growth) / growth - mean(slope[inner]) - roughening
-            return depth + jnp.where(score > 0, step, -step), None
+            score = -1 / jnp.expm1(-depth) - mean(slope[inner]) - roughening
+            return logarithm(depth + jnp.where(score > 0, step, -step)), None
 
         steps = (DEEPEST - SHALLOWEST) * 0.5 ** np.arange(2, STEPS + 2, dtype=np.float32)
         # A third of the last step off the middle, so that it never lands on 0.
         middle = (DEEPEST + SHALLOWEST) / 2 + steps[-1] / 3
-        return jax.lax.scan(halve, jnp.full(mean(y[inner]).shape, middle, y.dtype), steps)[0]
+        start = logarithm(jnp.full(mean(y[inner]).shape, middle, y.dtype))
+        return jax.lax.scan(halve, start, steps)[0][0]
 
     def gaussianise(maps: jax.Array) -> Gaussianised:
         # The long tail is turned upwards, as single precision is finest near y = 0.

@@ -15,8 +15,8 @@ import numpy as np
 
 from cosmili.core.arrays import Array
 from cosmili.core.jax_setup import configure_jax
-from cosmili.statistics.base import Measure
 from cosmili.core.parts import Shape
+from cosmili.statistics.base import Measure
 from cosmili.statistics.fields import Field
 
 Maps = Any  # an array of NumPy or of JAX

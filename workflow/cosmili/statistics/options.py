@@ -12,10 +12,10 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError
 from cosmili.core.jax_setup import configure_jax
+from cosmili.core.parts import Shape
 from cosmili.core.sections import Count, Positive, as_list
 from cosmili.readers.masks import read_mask
 from cosmili.statistics.base import FieldStatistic, Measure
-from cosmili.core.parts import Shape
 from cosmili.statistics.description import as_mask
 from cosmili.statistics.fields import MAX_CHANNELS
 from cosmili.statistics.grid import Grid

@@ -28,7 +28,11 @@ FLOOR_ROUNDING = 1e-6  # of a map's standard deviation
 
 def texture(grid: Grid) -> Measure:
     channels, bands = grid.field.channels, _bands(grid)
-    gaussianise, of_scales, anisotropy = gaussianiser(grid), _moments(grid), _anisotropy(grid, bands)
+    gaussianise, of_scales, anisotropy = (
+        gaussianiser(grid),
+        _moments(grid),
+        _anisotropy(grid, bands),
+    )
     first, second = np.triu_indices(channels, 1)
     crossed = (second - first == 1) | (channels <= MOST_CROSSED)
     first, second = first[crossed], second[crossed]
@@ -48,7 +52,11 @@ def texture(grid: Grid) -> Measure:
         deviation, heights = grid.standardised(fluctuations)
         heights, mean, deviation = heights.astype(np.float32), mean.ravel(), deviation.ravel()
         white, skew, centre, amplitude, floor = gaussianise(heights)
-        centre, amplitude, floor = mean + deviation * centre, deviation * amplitude, mean + deviation * floor
+        centre, amplitude, floor = (
+            mean + deviation * centre,
+            deviation * amplitude,
+            mean + deviation * floor,
+        )
         size = jnp.log(amplitude + np.finfo(float).tiny)
         extremes = [each(grid.weighted(white), axis=grid.axes) for each in (jnp.min, jnp.max)]
         # Zero is often a special value, about which a lognormal's shift is 1 / this curvature.
@@ -57,9 +65,13 @@ def texture(grid: Grid) -> Measure:
 
         modes = transform(white)
         autos = binned(modes, modes) + TINY
-        coherence = binned(modes[first], modes[second]) / jnp.sqrt(autos[first]) / jnp.sqrt(autos[second])
+        coherence = (
+            binned(modes[first], modes[second]) / jnp.sqrt(autos[first]) / jnp.sqrt(autos[second])
+        )
         raw = transform(heights.mean(axis=0, keepdims=True))
-        raw_power = jnp.log(binned(raw, raw) + TINY) + jnp.log(jnp.mean(deviation**2) + np.finfo(float).tiny)
+        raw_power = jnp.log(binned(raw, raw) + TINY) + jnp.log(
+            jnp.mean(deviation**2) + np.finfo(float).tiny
+        )
         spectra = [jnp.log(autos) + 2 * size[:, None], coherence, raw_power]
 
         mixed = jnp.tensordot(planes, modes, 1)

@@ -7,8 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from cosmili.core.arrays import Array
-from cosmili.statistics.base import Measure
 from cosmili.core.parts import Shape
+from cosmili.statistics.base import Measure
 from cosmili.statistics.grid import Grid, kernel_offsets
 
 # Of the finest wavelet, in pixels. Each octave doubles the width and halves the wavenumber.

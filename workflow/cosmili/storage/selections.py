@@ -5,11 +5,8 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-import numpy as np
-
 from cosmili.core.arrays import Array
-from cosmili.core.failures import valid_rows
-from cosmili.core.parts import Layout, Parts, missing_part, texture_name
+from cosmili.core.parts import Layout, Parts, missing_part
 from cosmili.storage.shards import Shard
 
 
@@ -50,6 +47,8 @@ class SelectedShard:
                 return self._statistics[name].read("x", start, stop)
             if not (self._remake and name in self.remade):
                 return stored()[name]
-            return self._remake(self.shard.read("theta", start, stop), self.shard.seeds(start, stop))
+            return self._remake(
+                self.shard.read("theta", start, stop), self.shard.seeds(start, stop)
+            )
 
         return {name: read(name) for name in names}

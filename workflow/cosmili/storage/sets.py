@@ -8,7 +8,7 @@ import numpy as np
 
 from cosmili.core.arrays import Array
 from cosmili.core.failures import valid_rows
-from cosmili.core.parts import Layout, Parts
+from cosmili.core.parts import Layout, Parts, texture_name
 from cosmili.storage.selections import SelectedShard, Selection
 from cosmili.storage.shards import shaped
 
@@ -19,7 +19,9 @@ class SimulationSet:
     """`x` holds all the parts of the data, which `layout` tells apart."""
 
     def __init__(self, stored: Stored, row_shape: tuple[int, ...] = ()) -> None:
-        selections = [each if isinstance(each, Selection) else Selection(Path(each)) for each in stored]
+        selections = [
+            each if isinstance(each, Selection) else Selection(Path(each)) for each in stored
+        ]
         self._selected = list(map(SelectedShard, selections))
         self.shards = [each.shard for each in self._selected]
         self._starts = np.cumsum([0] + [shard.rows for shard in self.shards])
@@ -70,7 +72,9 @@ class SimulationSet:
         if name == "x":
             x = self.layout.join(self.read_parts(self.layout.shapes, start, stop))
             return shaped(x, self.row_shape)
-        return np.concatenate([each.shard.read(name, *at) for each, *at in self._within(start, stop)])
+        return np.concatenate(
+            [each.shard.read(name, *at) for each, *at in self._within(start, stop)]
+        )
 
     def seeds(self, start: int, stop: int) -> Array:
         return np.concatenate([each.shard.seeds(*at) for each, *at in self._within(start, stop)])
@@ -88,6 +92,11 @@ class SimulationSet:
         pieces = [piece(*each) for each in self._within(start, stop)]
         return {n: np.concatenate([shaped(p[n], s) for p in pieces]) for n, s in shapes.items()}
 
+    def succeeded(self, start: int, stop: int) -> Array:
+        """Whether each row did, without making any map again."""
+        names = [texture_name(name) if name in self.remade else name for name in self.layout.shapes]
+        return np.all([valid_rows(x) for x in self.read_parts(names, start, stop).values()], axis=0)
+
     def _within(self, start: int, stop: int) -> Iterator[tuple[SelectedShard, int, int]]:
         first = int(np.searchsorted(self._starts, start, side="right")) - 1
         last = int(np.searchsorted(self._starts[:-1], stop))
@@ -97,14 +106,14 @@ class SimulationSet:
     def pairs(self, start: int, stop: int) -> tuple[Array, Array]:
         return self.read("theta", start, stop), self.read("x", start, stop)
 
-    def first_valid(self, count: int) -> tuple[Array, Array]:
-        """Theta and x of the first `count` rows that succeeded, or of as many as there are.
+    def first_valid(self, count: int, start: int = 0) -> tuple[Array, Array]:
+        """Theta and x of the first `count` rows from `start` that succeeded, or of all there are.
 
         No two share a simulation.
         """
         found: list[tuple[Array, Array]] = []
-        for start in range(0, self.independent, count):
-            theta, x = self.pairs(start, min(start + count, self.independent))
+        for first in range(start, self.independent, count):
+            theta, x = self.pairs(first, min(first + count, self.independent))
             found.append((theta[valid_rows(x)], x[valid_rows(x)]))
             if sum(len(theta) for theta, _ in found) >= count:
                 break

@@ -12,8 +12,8 @@ import numpy as np
 
 from cosmili.core.allocation import job_threads
 from cosmili.core.arrays import Array
-from cosmili.simulators.base import Simulator, latest_errors, layout_of
 from cosmili.core.parts import Layout
+from cosmili.simulators.base import Simulator, latest_errors, layout_of
 from cosmili.storage.atomic import published
 from cosmili.storage.shards import rows_per_chunk
 

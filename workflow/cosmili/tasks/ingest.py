@@ -4,13 +4,13 @@ from pathlib import Path
 from typing import Any
 
 from cosmili.core.progress import Progress
+from cosmili.core.sections import found_in
 from cosmili.core.seeds import derive_rng
 from cosmili.diagnostics.options import DiagnosticsSettings
 from cosmili.problem.parameters import PriorSection
 from cosmili.problem.simulations import SuiteFiles
 from cosmili.problem.suite import Suite
 from cosmili.readers.array_sources import RowFiles
-from cosmili.core.sections import found_in
 from cosmili.readers.files import DataFile
 from cosmili.statistics.recipe import Measurer, Recipe
 from cosmili.storage.shards import new_shard, rows_per_chunk
@@ -35,7 +35,10 @@ def import_simulations(
     about = about | {"parameters": suite.names, "outside_prior": len(suite.theta) - len(suite.rows)}
     if suite.grouped and purpose != "calibration":
         about |= {"groups": training.shape[1]}
-    progress, size = Progress(f"importing the {purpose} set"), rows_per_chunk([max(suite.layout.size, 1)])
+    progress, size = (
+        Progress(f"importing the {purpose} set"),
+        rows_per_chunk([max(suite.layout.size, 1)]),
+    )
     measurer = Measurer(unstored) if unstored else None
     with new_shard(output, suite.theta[rows], rows, about) as shard:
         for start in range(0, len(rows), size):

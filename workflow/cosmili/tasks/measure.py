@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from cosmili.core.progress import Progress
 from cosmili.core.failures import valid_rows
+from cosmili.core.progress import Progress
 from cosmili.statistics.recipe import Measurer, Recipe
 from cosmili.storage.selections import Selection
 from cosmili.storage.sets import SimulationSet
@@ -24,5 +24,7 @@ def compute_statistic(
             x = simulations.read("x", start, start + size)
             failed = np.full((len(x), 1), np.nan)
             sound = valid_rows(x).any()  # a shard in which every row raised has no parts
-            shard.append(measurer.of_simulations(simulations.layout.split(x))[0] if sound else failed)
+            shard.append(
+                measurer.of_simulations(simulations.layout.split(x))[0] if sound else failed
+            )
             progress(f"{shard.written:,} of {count:,} rows")

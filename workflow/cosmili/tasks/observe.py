@@ -10,21 +10,21 @@ import numpy as np
 from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError, naming
 from cosmili.core.failures import HOPELESS_ROWS, explain_failure, valid_rows
+from cosmili.core.parts import WHOLE, Layout, Parts
 from cosmili.core.seeds import derive_rng, derive_seed, row_seeds
+from cosmili.problem.data import DataPlan
 from cosmili.problem.model import Model
 from cosmili.problem.observations import Observation
-from cosmili.problem.parameters import PriorSection
-from cosmili.simulators.base import Simulator, latest_errors, layout_of
-from cosmili.core.parts import WHOLE, Layout, Parts
-from cosmili.problem.data import DataPlan
 from cosmili.problem.observer import Observer, Shapes
+from cosmili.problem.parameters import PriorSection
 from cosmili.problem.simulations import SuiteFiles
 from cosmili.problem.suite import Suite
-from cosmili.statistics.recipe import Recipe
+from cosmili.simulators.base import Simulator, latest_errors, layout_of
 from cosmili.simulators.options import SimulatorOptions
 from cosmili.simulators.own.habits import Habits, packed, unpacked
 from cosmili.simulators.own.masks import mask_of
 from cosmili.simulators.own.options import OwnOptions
+from cosmili.statistics.recipe import Recipe
 from cosmili.storage.atomic import published
 from cosmili.storage.integrity import find_damage, link_shard, set_aside
 from cosmili.storage.shards import Shard, new_shard
@@ -110,13 +110,11 @@ def _write(
         x = observer.seen_by(recipe, parts)
         (folder / key).mkdir(exist_ok=True)
         np.save(folder / key / f"{name}.npy", x)
-    if list(parts) == [WHOLE]:
-        np.save(folder / f"{name}.npy", parts[WHOLE])
-    else:
-        np.savez(folder / f"{name}.npz", allow_pickle=False, **parts)
+    named, path = observer.shapes.named, folder / observer.shapes.file_of(name)
+    np.savez(path, allow_pickle=False, **parts) if named else np.save(path, parts[WHOLE])
     with (folder / f"{name}.txt").open("w") as file:
         for part, x in parts.items():
-            header = HEADER if list(parts) == [WHOLE] else f"{HEADER}: {part}, of shape {x.shape}"
+            header = HEADER + f": {part}, of shape {x.shape}" * named
             as_table = x.ndim == 2 and len(parts) == 1
             np.savetxt(file, x if as_table else x.ravel(), fmt="%.17g", header=header)
 

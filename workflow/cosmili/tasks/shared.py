@@ -7,13 +7,13 @@ from typing import Any
 
 from cosmili.core.errors import InputError
 from cosmili.core.keys import digest
+from cosmili.core.parts import Layout
 from cosmili.core.sections import found_in
+from cosmili.problem.observer import Shapes
 from cosmili.problem.parameters import PriorSection
 from cosmili.problem.problem import Problem
 from cosmili.problem.simulations import Imported
 from cosmili.problem.suite import Suite
-from cosmili.core.parts import Layout
-from cosmili.problem.observer import Shapes
 from cosmili.statistics.recipe import Recipe
 from cosmili.tasks.pretraining import CheapSource
 from cosmili.tasks.source import IMPORT, Shards, Source, Stored
@@ -124,7 +124,10 @@ class Shared(Source):
         """One job makes all the data, since it must build the simulator for any mock."""
         problem, folder = self.problem, self.set_folder(self.training_key)
         codes = found_in(problem.simulator, UserCode)
-        plan, suite = self.plan, self.simulations if isinstance(self.simulations, Imported) else None
+        plan, suite = (
+            self.plan,
+            self.simulations if isinstance(self.simulations, Imported) else None,
+        )
         given = {
             "observations": {
                 name: Input((each, self.stored_as(key)), key)

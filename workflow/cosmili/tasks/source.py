@@ -297,7 +297,9 @@ class Source(ABC):
         assert self.simulator
         quick = min(max(CHEAP_SHARD_SIZE, count // CHEAP_SHARDS), MAX_SHARD_SIZE)
         if part := self.simulator.map_part:
-            quick = min(quick, max(SHARD_PIXELS // math.prod(part.shape), count // MOST_MAP_SHARDS, 1))
+            quick = min(
+                quick, max(SHARD_PIXELS // math.prod(part.shape), count // MOST_MAP_SHARDS, 1)
+            )
         few = self._few_shards or self.simulator.cheap
         return quick if few else min(max(if_costly, 1), quick)
 

@@ -36,7 +36,9 @@ class Learned:
         return np.hstack(columns, dtype=np.float32, casting="same_kind")
 
     @torch.no_grad()
-    def __call__(self, description: Description, features: Array, maps: Mapping[str, Array]) -> Array:
+    def __call__(
+        self, description: Description, features: Array, maps: Mapping[str, Array]
+    ) -> Array:
         return as_array(self.network(as_tensor(self.inputs(description, features, maps))))
 
 
@@ -50,7 +52,9 @@ class Front:
 
     def __call__(self, x: Array) -> Array:
         """For rows that succeeded."""
-        keys = [hashlib.sha1(np.ascontiguousarray(row), usedforsecurity=False).digest() for row in x]
+        keys = [
+            hashlib.sha1(np.ascontiguousarray(row), usedforsecurity=False).digest() for row in x
+        ]
         if len(self._remembered) > MOST_REMEMBERED:
             self._remembered.clear()
         new = list({key: i for i, key in enumerate(keys) if key not in self._remembered}.values())

@@ -59,18 +59,26 @@ def learn_remainder(
     theirs = np.flatnonzero(valid & (np.arange(len(valid)) < count // 2))[:MOST_FOR_POSTERIOR]
     ours = valid & (simulation >= count // 2)
     if min(len(theirs), ours.sum()) < MIN_SIMULATIONS // 2:
-        return Outcome(None, f"A network would need {MIN_SIMULATIONS:,} simulations to add to them.")
+        return Outcome(
+            None, f"A network would need {MIN_SIMULATIONS:,} simulations to add to them."
+        )
     residuals = np.zeros_like(latent)
-    residuals[ours] = _residuals(trainer, (latent[theirs], features[theirs]), latent[ours], features[ours])
+    residuals[ours] = _residuals(
+        trainer, (latent[theirs], features[theirs]), latent[ours], features[ours]
+    )
     torch.manual_seed(derive_seed(trainer.seed, NAME))
     fields = {name: grid.field for name, grid in description.maps.items()}
     network = Remainder(latent.shape[1], fields, symmetries).to(default_device())
     scale = Scale.fit(features[theirs])
     weights = linear.least_squares(scaled := scale(features[theirs]), latent[theirs])[0]
-    learned = Learned(network, scale, Project(scaled.mean(0), weights), _pixel_scales(rows, description))
+    learned = Learned(
+        network, scale, Project(scaled.mean(0), weights), _pixel_scales(rows, description)
+    )
     loader = _Loader(rows, description, learned, features, residuals, simulation, ours)
     schedule = Schedule(EPOCHS, RATE, loader.largest_batch)
-    trainer.add(NAME, Fit(network, cast(BatchLoader, loader), schedule, PosteriorSettings(patience=0.3)))
+    trainer.add(
+        NAME, Fit(network, cast(BatchLoader, loader), schedule, PosteriorSettings(patience=0.3))
+    )
     gain = -trainer.run(NAME, TRIAL_SHARE)
     if gain >= MIN_GAIN / 4:
         trainer.finish(NAME)
@@ -81,7 +89,9 @@ def learn_remainder(
     return Outcome(learned, f"{seen} added {gain:.2f} nats to them, using half of the simulations.")
 
 
-def _residuals(trainer: Trainer, known: tuple[Array, Array], latent: Array, features: Array) -> Array:
+def _residuals(
+    trainer: Trainer, known: tuple[Array, Array], latent: Array, features: Array
+) -> Array:
     """From a quick posterior of the `known` rows, whitened by that posterior."""
     part = trainer.for_part("the statistics alone")
     posterior, found = fit_estimator(part, QUICK_POSTERIOR, TrainingSet([known], 0.1)), []

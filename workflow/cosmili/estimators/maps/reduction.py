@@ -49,7 +49,11 @@ class Reduction:
         """None unless there are maps, and the settings leave them to us."""
         layout = _layout(source)
         ours = settings.compression == "auto" or len(layout.shapes) > 1
-        if settings.backend == "sbi" or not ours or not any(map(may_be_map, layout.shapes.values())):
+        if (
+            settings.backend == "sbi"
+            or not ours
+            or not any(map(may_be_map, layout.shapes.values()))
+        ):
             return None
         rows = _as_rows(source)
         if not (description := _describe(rows)).maps:
@@ -62,7 +66,9 @@ class Reduction:
             if name not in rows.remade and (found := fit_templates(rows, name, grid, fold_of))
         }
         by_fold = ({name: each[fold] for name, each in templates.items()} for fold in range(folds))
-        fronts = [Front(description, each) for each in by_fold] if templates else [Front(description)]
+        fronts = (
+            [Front(description, each) for each in by_fold] if templates else [Front(description)]
+        )
         features = _features(rows, fronts, fold_of % len(fronts), trainer.progress)
         named = ", ".join(description.maps) if layout.named else "The data"
         reasons = [f"{named}: maps, of which spectra and moments between scales were taken."]
@@ -105,7 +111,9 @@ class Reduction:
         """Further simulations of the same kind."""
         rows = _as_rows(other)
         front = self.fronts[0]
-        return _in_blocks(rows.latent, _features(rows, [front], np.zeros(len(rows.latent), int), None))
+        return _in_blocks(
+            rows.latent, _features(rows, [front], np.zeros(len(rows.latent), int), None)
+        )
 
     def of_maps(self, estimator: Estimator, fold: int = 0) -> Estimator:
         """One that was trained on the vectors, made to take the data themselves."""
@@ -114,7 +122,9 @@ class Reduction:
         if history["compression"] == "none":
             history["compression"] = "statistics of the maps"
         front = self.fronts[fold % len(self.fronts)]
-        return replace(estimator, front=front, shape=front.description.layout.shape, history=history)
+        return replace(
+            estimator, front=front, shape=front.description.layout.shape, history=history
+        )
 
 
 def _layout(source: Sequence[Block]) -> Layout:
@@ -148,7 +158,9 @@ def _features(
         valid = np.all([valid_rows(part) for part in parts.values()], axis=0)
         for index, front in enumerate(fronts):
             if (own := valid & (front_of[numbers] == index)).any():
-                found = front.features(parts if own.all() else {n: p[own] for n, p in parts.items()})
+                found = front.features(
+                    parts if own.all() else {n: p[own] for n, p in parts.items()}
+                )
                 if features is None:
                     features = np.full((len(front_of), found.shape[1]), np.nan)
                 features[numbers[own]] = found

@@ -29,7 +29,9 @@ def pack_front(front: Front) -> tuple[dict[str, Any], dict[str, Tensor]]:
         groups |= {f"pixels.{name}": each for name, each in learned.pixel_scales.items()}
         tensors = {f"network.{k}": t.cpu().clone() for k, t in learned.network.state_dict().items()}
     arrays = {f"{name}.{k}": v for name, each in groups.items() for k, v in vars(each).items()}
-    arrays |= {f"mask.{name}": grid.mask > 0 for name, grid in maps.items() if grid.mask is not None}
+    arrays |= {
+        f"mask.{name}": grid.mask > 0 for name, grid in maps.items() if grid.mask is not None
+    }
     about = {
         "parts": front.description.layout.shapes,
         "maps": {name: grid.field for name, grid in maps.items()},

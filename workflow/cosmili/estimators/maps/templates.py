@@ -77,7 +77,9 @@ def fit_templates(rows: PartRows, name: str, grid: Grid, fold_of: Array) -> list
 def _fluctuations(grid: Grid, rows: Array) -> Array:
     """Flattened, with the channels first. The texture has each channel's own mean."""
     maps = grid.field.arranged(rows)
-    return grid.weighted(maps - grid.mean(maps)).reshape(len(maps), grid.field.channels * grid.pixels)
+    return grid.weighted(maps - grid.mean(maps)).reshape(
+        len(maps), grid.field.channels * grid.pixels
+    )
 
 
 def _as_stored(grid: Grid, flat: Array) -> Array:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from cosmili.core.errors import InputError
-from cosmili.core.sections import MethodSettings, Positive, Section
+from cosmili.core.sections import MethodSettings, Positive
 
 
 class AbcSettings(MethodSettings):

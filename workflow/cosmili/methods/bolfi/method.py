@@ -1,13 +1,12 @@
 """Bayesian optimisation for likelihood-free inference."""
 
-import math
 from typing import Any
 
 from cosmili.core.errors import InputError, naming
+from cosmili.core.parts import Layout
 from cosmili.methods.bolfi.options import BolfiSettings
 from cosmili.methods.method import Figure, ReportRow
 from cosmili.methods.rounds import PROPOSAL, Sequential
-from cosmili.core.parts import Layout
 from cosmili.tasks.shared import POSTERIORS, Shared
 from cosmili.tasks.task import Call, Runs, Stage
 
@@ -36,7 +35,9 @@ class Bolfi(Sequential):
     def check_layout(self, layout: Layout) -> None:
         assert self.problem.simulator
         if (size := layout.size) > MAX_VALUES:
-            raise InputError(f"methods: bolfi takes up to {MAX_VALUES:,} data values. Give it a statistic as `data`, or use tsnpe.")
+            raise InputError(
+                f"methods: bolfi takes up to {MAX_VALUES:,} data values. Give it a statistic as `data`, or use tsnpe."
+            )
         with naming("simulator"):
             covariance = None if self.recipe else self.problem.simulator.noise_covariance()
             if covariance is not None and len(covariance) != size:

@@ -1,6 +1,7 @@
 """The neural methods, which differ only in what their settings say is learned."""
 
 from cosmili.core.errors import InputError
+from cosmili.core.parts import Layout
 from cosmili.estimators.options import (
     EstimatorSettings,
     FlowMatchingSettings,
@@ -10,7 +11,6 @@ from cosmili.estimators.options import (
 )
 from cosmili.methods.method import Estimators, Method
 from cosmili.problem.simulations import Imported
-from cosmili.core.parts import Layout
 from cosmili.tasks.shared import POSTERIORS, Shared
 from cosmili.tasks.source import SHARD, Shards
 from cosmili.tasks.task import Call, Runs, Stage, Task

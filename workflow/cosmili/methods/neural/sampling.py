@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from cosmili.core.arrays import Array
 from cosmili.core.failures import valid_rows
 from cosmili.core.progress import Progress
 from cosmili.core.seeds import derive_rng
@@ -17,9 +18,11 @@ from cosmili.problem.observations import load_data
 from cosmili.problem.parameters import Priors, PriorSection
 from cosmili.storage.atomic import published
 from cosmili.storage.chains import save_chains
-from cosmili.storage.sets import SimulationSet
+from cosmili.storage.sets import SimulationSet, Stored
+from cosmili.storage.shards import rows_per_chunk
 
 MOST_IF_QUICK = 5000
+PIECE_CHUNKS = 8  # read at once
 
 
 def sample_posteriors(
@@ -27,7 +30,7 @@ def sample_posteriors(
     *,
     method: str,
     members: list[Path],
-    imported: list[Path] | None,
+    imported: Stored | None,
     priors: Priors,
     data: Mapping[str, Path],
     draws: int,
@@ -54,10 +57,10 @@ def sample_held_out(
     *,
     method: str,
     members: list[Path],
-    imported: list[Path] | None,
+    imported: Stored | None,
     prior: PriorSection,
-    held_out: list[Path] | None = None,
-    training: list[Path] | None = None,
+    held_out: Stored | None = None,
+    training: Stored | None = None,
     most: int | None = None,
     draws: int,
     seed: int,
@@ -69,29 +72,31 @@ def sample_held_out(
     """
     posterior = replace(_open(members, Priors(prior), imported), under_design=True)
     ensemble, simulations = posterior.ensemble, SimulationSet(held_out or training or [])
-    truth, x = simulations.pairs(0, simulations.independent)
-    rows, arrays = np.flatnonzero(valid_rows(x)), {}
-    parts = [(posterior, np.arange(len(rows)))]
+    count, step = simulations.independent, PIECE_CHUNKS * rows_per_chunk(simulations.row_shape)
+    members_of, arrays, wanted = [posterior], {}, count
     if held_out is None:
-        rows = rows[: max(most or 0, MOST_IF_QUICK) if posterior.direct else most]
+        wanted = max(most or 0, MOST_IF_QUICK) if posterior.direct else most or count
         folds, arrays = range(ensemble.folds), {"folds": np.array(ensemble.folds)}
-        blind = [replace(posterior, ensemble=ensemble.blind_to(fold)) for fold in folds]
-        parts = [(blind[fold], np.flatnonzero(rows % len(folds) == fold)) for fold in folds]
-    theta, density = (
-        np.empty((len(rows), 1 + draws, truth.shape[1])),
-        np.empty((len(rows), 1 + draws)),
-    )
-    progress = Progress(f"calibrating {method}")
-    for part, places in (each for each in parts if each[1].size):
-        rngs = [derive_rng(seed, "calibrate", method, place) for place in places.tolist()]
-        chosen = rows[places]
-        theta[places], density[places] = part.beside(
-            truth[chosen], x[chosen], rngs, draws, progress
-        )
+        members_of = [replace(posterior, ensemble=ensemble.blind_to(fold)) for fold in folds]
+    progress, thetas, densities = Progress(f"calibrating {method}"), [], list[Array]()
+    for start in range(0, count, step):
+        if (done := sum(map(len, densities))) >= wanted:
+            break
+        truth, x = simulations.pairs(start, min(start + step, count))
+        rows = np.flatnonzero(valid_rows(x))[: wanted - done]
+        thetas.append(np.empty((len(rows), 1 + draws, truth.shape[1])))
+        densities.append(np.empty((len(rows), 1 + draws)))
+        for fold, blind in enumerate(members_of):
+            if (places := np.flatnonzero((start + rows) % len(members_of) == fold)).size:
+                rngs = [derive_rng(seed, "calibrate", method, done + p) for p in places.tolist()]
+                thetas[-1][places], densities[-1][places] = blind.beside(
+                    truth[rows[places]], x[rows[places]], rngs, draws, progress
+                )
+    theta, density = np.concatenate(thetas), np.concatenate(densities)
     with published(output) as draft:
         np.savez(draft, allow_pickle=False, theta=theta, log_posterior=density, **arrays)
 
 
-def _open(members: list[Path], priors: Priors, imported: list[Path] | None) -> NeuralPosterior:
+def _open(members: list[Path], priors: Priors, imported: Stored | None) -> NeuralPosterior:
     design = design_of(SimulationSet(imported), priors.training) if imported else None
     return NeuralPosterior(load_estimator(members), priors.training, priors.posterior, design)

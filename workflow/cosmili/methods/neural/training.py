@@ -1,7 +1,7 @@
 """One member of an ensemble, from the training shards."""
 
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -9,16 +9,15 @@ from typing import Any
 import numpy as np
 
 from cosmili.core.allocation import job_memory
-from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError, naming
 from cosmili.core.prior import Prior
 from cosmili.core.progress import Progress
 from cosmili.core.seeds import derive_rng, derive_seed
+from cosmili.estimators.blocks import Blocks, CheapBlocks
 from cosmili.estimators.cross_validation import cross_validate
 from cosmili.estimators.groups import Block, Groups
-from cosmili.estimators.blocks import Blocks, CheapBlocks
-from cosmili.estimators.maps.reduction import Symmetries
 from cosmili.estimators.loading import save_estimator, save_folds
+from cosmili.estimators.maps.reduction import Symmetries
 from cosmili.estimators.options import EstimatorSettings
 from cosmili.estimators.training import train
 from cosmili.problem.model import Model
@@ -26,8 +25,6 @@ from cosmili.problem.parameters import PriorSection
 from cosmili.problem.simulations import check_same_shape
 from cosmili.storage.atomic import published
 from cosmili.storage.sets import SimulationSet, Stored
-from cosmili.storage.shards import rows_per_chunk
-
 
 
 def train_estimator(

@@ -1,13 +1,12 @@
 """Simulator expansion: one design for all observations."""
 
-import math
 from functools import cached_property
 
 from cosmili.core.errors import InputError
+from cosmili.core.parts import Layout
 from cosmili.methods.method import Figure, Method, ReportRow
 from cosmili.methods.selfi.design import Design
 from cosmili.methods.selfi.options import SelfiSettings, check_runs
-from cosmili.core.parts import Layout
 from cosmili.tasks.shared import POSTERIORS, Shared
 from cosmili.tasks.source import SHARD, Shards
 from cosmili.tasks.task import Call, Input, Runs, Stage, Task

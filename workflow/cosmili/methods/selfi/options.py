@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from cosmili.core.errors import InputError
-from cosmili.core.sections import MethodSettings, Count, Positive, Section
+from cosmili.core.sections import Count, MethodSettings, Positive
 
 # The inverse of a sample covariance has a finite variance from this many more runs than values.
 SPARE_RUNS = 5

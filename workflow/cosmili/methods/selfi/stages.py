@@ -17,8 +17,8 @@ from cosmili.methods.selfi.posterior import Selfi
 from cosmili.problem.model import Model
 from cosmili.problem.observations import load_data
 from cosmili.storage.chains import save_chains
-from cosmili.storage.sharding import ShardRows
 from cosmili.storage.sets import SimulationSet
+from cosmili.storage.sharding import ShardRows
 from cosmili.tasks.simulate import store_matched
 
 DRAWS_FOR_FIT = 500

@@ -1,11 +1,12 @@
 """TSNPE's calibration, within the region of its last round."""
 
-import math
+from dataclasses import replace
 from pathlib import Path
 
 from cosmili.core.failures import valid_rows
 from cosmili.core.seeds import derive_rng
 from cosmili.diagnostics.baseline import Baseline, rows_to_use
+from cosmili.diagnostics.described import Described
 from cosmili.diagnostics.evidence import MethodEvidence, examine
 from cosmili.problem.columns import Columns
 from cosmili.storage.sets import SimulationSet
@@ -22,7 +23,9 @@ def truncated_evidence(
 ) -> MethodEvidence:
     """That round's first `held_out` rows were not trained on."""
     last, prior = SimulationSet(last_round), columns.prior
-    theta, x = last.pairs(held_out, held_out + rows_to_use(math.prod(last.row_shape)))
-    baseline = Baseline(prior.to_latent(theta[valid_rows(x)]), x[valid_rows(x)])
+    described = Described.of(last)
+    theta, x = described.first_valid(last, rows_to_use(described.size(last)), held_out)
+    baseline, tested = Baseline(prior.to_latent(theta), x), last.read("x", 0, held_out)
     rng = derive_rng(seed, "diagnose", f"tsnpe@{observation}")
-    return examine(draws, last.read("x", 0, held_out), baseline, prior, columns, rng)
+    evidence = examine(draws, described(tested[valid_rows(tested)]), baseline, prior, columns, rng)
+    return replace(evidence, describe=described)

@@ -3,9 +3,9 @@
 from typing import Any
 
 from cosmili.core.errors import InputError
+from cosmili.core.parts import Layout
 from cosmili.methods.rounds import PROPOSAL, Sequential
 from cosmili.methods.tsnpe.options import TsnpeSettings
-from cosmili.core.parts import Layout
 from cosmili.tasks.shared import POSTERIORS, Shared
 from cosmili.tasks.task import Call, Input, Runs, Stage
 

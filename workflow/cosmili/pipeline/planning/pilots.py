@@ -13,11 +13,11 @@ from cosmili.core.allocation import job_threads
 from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError
 from cosmili.core.failures import HOPELESS_ROWS, explain_failure, valid_rows
+from cosmili.core.parts import Layout
 from cosmili.core.prior import Prior
 from cosmili.core.seeds import derive_rng
 from cosmili.problem.model import Model
 from cosmili.simulators.base import Simulator, latest_errors, layout_of
-from cosmili.core.parts import Layout
 from cosmili.storage.shards import rows_per_chunk
 
 TRIAL_SECONDS, MAX_TRIAL_ROWS = 2.0, 20_000

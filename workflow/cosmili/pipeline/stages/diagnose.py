@@ -13,12 +13,14 @@ from cosmili import __version__
 from cosmili.core.arrays import Array
 from cosmili.core.chain import Chain
 from cosmili.core.formats import FORMAT_VERSION
+from cosmili.core.keys import digest
 from cosmili.diagnostics.evidence import MethodEvidence
 from cosmili.diagnostics.findings import Finding, Outcome
 from cosmili.diagnostics.predictive import check_fit
 from cosmili.diagnostics.standing import Standing, curves_prefix
 from cosmili.diagnostics.verdicts import Result, assess, constraint
 from cosmili.problem.columns import Columns
+from cosmili.statistics.recipe import Recipe
 from cosmili.storage.atomic import published, read_history, read_json
 from cosmili.storage.chains import chain_file
 from cosmili.storage.sets import SimulationSet
@@ -28,6 +30,8 @@ class Tested(TypedDict):
     """One method. The paths are by batch."""
 
     standing: Standing
+    data: list[dict[str, Path]]
+    sees: Recipe | None  # None if that is as good as all the data
     posteriors: list[Path]
     predictions: list[Path] | None
     likelihood: list[Path] | None
@@ -43,9 +47,10 @@ def write_summary(
     *,
     name: str,
     methods: Mapping[str, Tested],
-    batches: list[dict[str, Path]],
+    batches: list[list[str]],
     truths: Mapping[str, list[float] | None],
     columns: Columns,
+    merit: list[str] | None,
     training: list[Path] | None,
     pretraining: list[Path] | None,
 ) -> None:
@@ -62,16 +67,20 @@ def write_summary(
         return found
 
     shared, observations = examine(""), {}
-    for batch, data in enumerate(batches):
-        for observation, path in data.items():
+    for batch, names in enumerate(batches):
+        for observation in names:
             evidence = shared | examine(observation)
             found = {
                 label: _result(method, batch, observation, evidence.get(label))
                 for label, method in methods.items()
             }
-            results = assess(np.load(path), found, columns.prior, columns)
+            results = assess(found, columns.prior, columns)
             for label, result in results.items():
                 result |= _numbers(found[label].chain, columns, truths[observation]) | counts[label]
+                result |= _merit(found[label].chain, columns, merit) if merit else {}
+                result |= (
+                    {"data": sees.kept} if (sees := methods[label]["sees"]) and sees.kept else {}
+                )
                 result["diagnostics"] |= learning[label]
             observations[observation] = results
     summary = {
@@ -98,7 +107,9 @@ def _result(method: Tested, batch: int, name: str, evidence: MethodEvidence | No
     if method["likelihood"]:
         stored = read_json(method["likelihood"][batch])
         likelihood = Outcome(stored["figures"], [Finding(*each) for each in stored["findings"]])
-    return Result(chain, method["standing"], fit, evidence, likelihood)
+    x, sees = np.load(method["data"][batch][name]), method["sees"]
+    label = digest(sees.identity()) if sees else ""
+    return Result(x, chain, method["standing"], fit, evidence, likelihood, label)
 
 
 def _numbers(chain: Chain, columns: Columns, truth: list[float] | None) -> dict[str, Any]:
@@ -109,6 +120,15 @@ def _numbers(chain: Chain, columns: Columns, truth: list[float] | None) -> dict[
     }
     evidence = {k: v for k, v in chain.diagnostics.items() if k.startswith("log_evidence")}
     return {"constraints": constraints, **evidence}
+
+
+def _merit(chain: Chain, columns: Columns, pair: list[str]) -> dict[str, Any]:
+    """det(C)^(−1/2), for the covariance C of two parameters."""
+    values = columns(chain.theta)
+    covariance = np.cov([values[name] for name in pair], aweights=chain.weights, ddof=0)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        value = float(np.linalg.det(covariance) ** -0.5)
+    return {"figure_of_merit": {"parameters": pair, "value": value}}
 
 
 def _counts(method: Tested, cheap: Mapping[str, Any]) -> dict[str, int]:

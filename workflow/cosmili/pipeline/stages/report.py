@@ -12,11 +12,15 @@ import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from cosmili import __version__
+from cosmili.problem.observer import Shapes
 from cosmili.report import tables
+from cosmili.report.maps import map_pictures
 from cosmili.report.style import drawable
+from cosmili.statistics.recipe import Recipe
 from cosmili.storage.atomic import published, read_history, read_json
 from cosmili.tasks.task import Task
 
+PICTURED_OBSERVATIONS = 4
 LIBRARIES = (
     "snakemake",
     "jax",
@@ -40,12 +44,14 @@ def write_report(
     rows: list[tuple[str, str, str, str]],
     citations: Mapping[str, list[str]],
     labels: Mapping[str, str],
+    observations: Path,
+    recipes: Mapping[str, Recipe | None],
     config: dict[str, Any],
     files_read: Callable[[], list[str]],
     usage: tuple[Path, Sequence[Task]],
 ) -> None:
     """`figures` are by observation, or "" for the others, and then by name."""
-    results = read_json(summary)
+    results, shapes = read_json(summary), Shapes.read(observations)
     templates = Environment(
         loader=PackageLoader("cosmili.report", "."),
         autoescape=True,
@@ -59,6 +65,12 @@ def write_report(
         choices={
             label: read_history(each[0]).get("choices", []) for label, each in members.items()
         },
+        seen={label: shapes.seen_by(each) for label, each in recipes.items() if shapes.named},
+        pictures=[
+            (name, *picture)
+            for name in list(filter(None, figures))[:PICTURED_OBSERVATIONS]
+            for picture in map_pictures(observations / shapes.file_of(name)).items()
+        ],
         method_rows=rows,
         citations=citations,
         tables=tables,
@@ -81,8 +93,9 @@ def write_report(
             (draft / name).write_text(text, encoding="utf-8")
 
 
-def _data_address(path: Path) -> str:
-    return f"data:image/png;base64,{base64.b64encode(path.read_bytes()).decode()}"
+def _data_address(png: Path | bytes) -> str:
+    content = png if isinstance(png, bytes) else png.read_bytes()
+    return f"data:image/png;base64,{base64.b64encode(content).decode()}"
 
 
 def _usage(logs: Path, tasks: Sequence[Task]) -> dict[str, dict[str, Any]]:

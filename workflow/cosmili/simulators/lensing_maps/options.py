@@ -9,6 +9,7 @@ import numpy as np
 from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError
 from cosmili.core.jax_setup import configure_jax
+from cosmili.core.parts import Layout
 from cosmili.readers.files import DataFile, files_in
 from cosmili.simulators.base import Simulator
 from cosmili.simulators.lensing.bins import about, source_bins, table_readings
@@ -83,7 +84,9 @@ class LensingMapsOptions(LensingMapsSettings, SimulatorOptions):
         configure_jax()
         from cosmili.simulators.lensing_maps.model import LensingMapsModel
 
-        return LensingMapsModel(self, names).compile()
+        simulator = LensingMapsModel(self, names).compile()
+        simulator.layout = Layout({self.map_part.name: self.shape})
+        return simulator
 
     def cut(self, values: Array) -> Array:
         """A map with its bins first and its masked pixels zero, whatever they held."""

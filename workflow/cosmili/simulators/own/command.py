@@ -17,6 +17,7 @@ import psutil
 from cosmili.core.allocation import job_threads
 from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError
+from cosmili.core.parts import Parts
 from cosmili.readers.files import DataFile
 from cosmili.readers.tables import read_table
 from cosmili.simulators.base import Simulator
@@ -25,9 +26,8 @@ from cosmili.simulators.own.function import likelihood_workers
 from cosmili.simulators.own.guarded import GuardedSimulator
 from cosmili.simulators.own.machine import refuse_if_killed, refuse_if_raised, refuse_if_said
 from cosmili.simulators.own.pool import Failure, Result
-from cosmili.simulators.own.returned import joining
-from cosmili.core.parts import Parts
 from cosmili.simulators.own.reaper import enlist, kill_tree, reaper
+from cosmili.simulators.own.returned import joining
 from cosmili.simulators.own.settings import OwnSettings, Running
 from cosmili.storage.atomic import NEARLY_FULL_BYTES, free_bytes
 from cosmili.usercode.command_line import PLACEHOLDER, CommandLine

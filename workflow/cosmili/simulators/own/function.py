@@ -12,21 +12,25 @@ from cosmili.core.allocation import job_threads
 from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError
 from cosmili.core.jax_setup import configure_jax
+from cosmili.core.parts import Layout, named_parts
 from cosmili.simulators.base import Simulator
+from cosmili.simulators.measured import MeasuredSimulator
 from cosmili.simulators.own.folders import WorkingFolders
 from cosmili.simulators.own.guarded import GuardedSimulator, Runner
 from cosmili.simulators.own.machine import refuse_if_raised
 from cosmili.simulators.own.pool import Result, Workers, attempt
 from cosmili.simulators.own.returned import Call, joining
-from cosmili.simulators.measured import MeasuredSimulator
-from cosmili.core.parts import Layout, named_parts
 from cosmili.simulators.own.settings import OwnSettings, Running
 from cosmili.usercode.randomness import observed
 from cosmili.usercode.reference import CodeReference
 
 
 def function_simulator(
-    options: OwnSettings, function: CodeReference, form: str, block_rows: int | None, running: Running
+    options: OwnSettings,
+    function: CodeReference,
+    form: str,
+    block_rows: int | None,
+    running: Running,
 ) -> Simulator:
     if form == "jax":
         return _jax_simulator(function, options.log_likelihood, running)
@@ -53,7 +57,9 @@ def likelihood_workers(
     if not options.log_likelihood:
         return None
     loaded, threads = _lazy(options.log_likelihood, folders), options.resources.threads_per_row
-    return Workers(_taking_parts(lambda *given: loaded()(*given), layout), options.time_limit, threads)
+    return Workers(
+        _taking_parts(lambda *given: loaded()(*given), layout), options.time_limit, threads
+    )
 
 
 def _taking_parts(likelihood: Call, layout: Layout | None) -> Call:

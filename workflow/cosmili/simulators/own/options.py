@@ -21,9 +21,9 @@ from cosmili.simulators.own.folders import WorkingFolders
 from cosmili.simulators.own.habits import Habits
 from cosmili.simulators.own.masks import MaskedSimulator, masked_like
 from cosmili.simulators.own.settings import OwnSettings, Running
-from cosmili.statistics.recipe import Recipe
 from cosmili.simulators.spectrum.options import OwnSpectrum, check_spectrum_names
 from cosmili.simulators.spectrum.support import SpectrumSimulator, Support
+from cosmili.statistics.recipe import Recipe
 from cosmili.usercode.code import UserCode
 from cosmili.usercode.command_line import PLACEHOLDER, CommandLine
 from cosmili.usercode.reference import CodeReference

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from cosmili.core.parts import Layout
-from cosmili.simulators.own.folders import WorkingFolders
-from cosmili.statistics.recipe import Recipe
 from cosmili.core.sections import Count, Positive, Section
 from cosmili.readers.files import DataFile
+from cosmili.simulators.own.folders import WorkingFolders
+from cosmili.statistics.recipe import Recipe
 from cosmili.usercode.reference import CodeReference
 
 
