@@ -18,7 +18,7 @@ from cosmili.pipeline.edits import design_of
 from cosmili.pipeline.history import History
 from cosmili.pipeline.planning.site import Site
 from cosmili.pipeline.targets import Targets
-from cosmili.simulators.registry import OWN
+from cosmili.simulators.registry import SIMULATORS
 from cosmili.tasks.task import Call
 from projects import ANALYSES
 
@@ -255,7 +255,9 @@ def fields_within(annotation, seen):
 
 
 def test_no_field_is_left_out():
-    declared = {name for root in (Analysis, *OWN.values()) for name in fields_within(root, set())}
+    declared = {
+        name for root in (Analysis, *SIMULATORS.own.values()) for name in fields_within(root, set())
+    }
     changed = {key for path, *_ in CHANGES for key in path.split(".")}
     assert declared - changed == {"matrix"}  # which the change of `correlations` gives
 

@@ -20,7 +20,6 @@ from cosmili.problem.simulations import CheapImported, Imported, check_same_shap
 from cosmili.problem.suite import Suite
 from cosmili.simulators.options import SimulatorOptions
 from cosmili.simulators.own.options import OwnOptions
-from cosmili.statistics.recipe import Measurer
 from cosmili.tasks.source import Source
 from cosmili.tasks.trial import try_contract
 
@@ -66,11 +65,7 @@ def _simulations(graph: Graph) -> Generator[str, None, Layout]:
     )
     stored = used + sum(task.part["rows"].size for task in graph.held_out_shards)
     total = stored + analysis.replicas * len(analysis.predicted) * observations
-    remade = analysis.data_plan.remade
-    values = (
-        Measurer(remade).of_simulations(trial.layout.split(trial.x[:1]))[0] if remade else trial.x
-    )
-    size = stored * (values[0].nbytes + 8 * (len(analysis.names) + 1))
+    size = stored * (trial.row_bytes + 8 * (len(analysis.names) + 1))
     yield f"simulations   {total:,}, of which {total - used:,} for the diagnostics"
     yield f"time          {duration(trial.row_seconds * total)} to simulate them on this machine"
     yield f"disk          {size / 1e6:,.1f} MB"
@@ -104,7 +99,7 @@ def _pretraining(graph: Graph, cheap: Source, layout: Layout) -> Iterator[str]:
     else:
         (trial, _, lines), has, count = _try(cheap), cheap.prior.names, sum(cheap.counts)
         check_same_shape(trial.layout, layout)
-        size = 8 * count * (layout.size + len(has) + 1)
+        size = count * (trial.row_bytes + 8 * (len(has) + 1))
         cost = f"{duration(trial.row_seconds * count)} on this machine, {size / 1e6:,.1f} MB"
         yield f"pretraining   {count:,} simulations: {cost}"
         lines.append(f"failures: {_failures(trial)}")
@@ -124,6 +119,7 @@ def _try(source: Source, *, likelihood: bool = False) -> tuple[Trial, SimulatorO
         notes += found or ["its rows are independent, and their seeds repeat them"]
         options = cast(OwnOptions, model.options).adapted(habits, 1 if alone else None)
         model, simulator = replace(model, options=options, trial=None), simulator.adapted(habits)
+    model = replace(model, recipe=source.plan.remade)
     return try_simulator(model, prior, seed, likelihood=likelihood), simulator, notes
 
 

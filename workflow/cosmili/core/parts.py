@@ -36,7 +36,7 @@ def named_parts(result: Any) -> dict[str, Any] | None:
 
 
 def texture_name(part: str) -> str:
-    """Under which a map's default statistics are stored in its place. No user's name has a space."""
+    """Under which a map's texture is stored in its place. No name of the user's has a space."""
     return f"{part} texture"
 
 

@@ -1,4 +1,4 @@
-"""The data as the tests compare them: a map by its statistics, since its pixels are mostly chance."""
+"""The data as the tests compare them: a map by its statistics, as its pixels are chance."""
 
 from dataclasses import dataclass
 from typing import Self

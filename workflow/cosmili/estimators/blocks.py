@@ -21,6 +21,7 @@ class Blocks(Sequence[Block]):
     def __init__(self, simulations: SimulationSet, prior: Prior) -> None:
         self._simulations, self._prior = simulations, prior
         self.layout, self.remade = simulations.layout, simulations.remade
+        self.made_from = simulations.made_from
         self._size = rows_per_chunk([self.layout.size + prior.dimensions])
 
     def __len__(self) -> int:

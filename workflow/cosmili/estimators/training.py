@@ -47,7 +47,8 @@ def train(
     if maps := Reduction.of(
         settings, source, Trainer(derive_seed(seed, "maps"), None, progress), count
     ):
-        maps = maps.with_remainder(symmetries) if settings.compression == "auto" else maps
+        if settings.compression == "auto":
+            maps = maps.with_remainder(symmetries).summarised(settings.validation_fraction)
         source, count = maps.blocks, count and maps.simulations
         fresh = fresh and partial(_reduced, maps, fresh)
         derivatives = derivatives if derivatives is None else maps.fronts[0](derivatives)

@@ -52,7 +52,7 @@ class Problem(PriorSection):
     """Further parts of the data, computed alike from simulations and observations."""
     unstored: Annotated[list[str], BeforeValidator(as_words)] | None = None
     """Parts of which only the statistics are stored, as they are huge or vary in length. By default
-    none, but for `lensing_maps` beyond 250 million pixels in all, which are made again if needed."""
+    none, but `lensing_maps` makes its maps again where they would fill over 1 GB."""
     symmetries: dict[PartName, Symmetries] | Symmetries | None = None
     """What leaves a map just as likely: any of flips, rotations and shifts, for all maps or under
     each part's name. A network that learns from the maps is shown them so transformed."""

@@ -91,10 +91,10 @@ def as_mask(observed: Array) -> Array | None:
 
 def _is_map(rows: Array, varying: Array) -> bool:
     """A table of spectra is not: its values differ in size and in their noise."""
-    sides, channels = rows.shape[2:], np.flatnonzero(varying.reshape(len(varying), -1).any(axis=1))
+    sides, channels = rows.shape[2:], [c for c, seen in enumerate(varying) if seen.any()]
     large = min(sides) >= MIN_SIDE and math.prod(sides) >= MIN_PIXELS
-    if not channels.size or (large and math.prod(sides) > HUGE):
-        return bool(channels.size)
+    if not channels or (large and math.prod(sides) > HUGE):
+        return bool(channels)
     if all(pixels_are_alike(rows[:, c, varying[c]][:, None]) for c in channels):
         return True
 

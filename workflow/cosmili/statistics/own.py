@@ -51,7 +51,7 @@ class OwnStatistic(Statistic):
 
     def _numbers(self, result: Any) -> Array:
         try:
-            values = np.ma.atleast_1d(result)
+            values: Array = np.ma.atleast_1d(result)
         except ValueError:  # arrays of unequal lengths
             values = np.empty(0)
         if values.dtype.kind not in "biuf" or not values.size:

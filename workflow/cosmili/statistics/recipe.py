@@ -1,6 +1,7 @@
-"""From the parts that a simulator or a file gives to those that are stored, or that are analysed."""
+"""From the parts that a simulator or a file gives to those that are stored or analysed."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -108,7 +109,7 @@ def _valid(rows: Rows) -> Array:
 
 
 def _chosen(rows: Rows, valid: Array) -> Rows:
-    return rows[valid] if isinstance(rows, np.ndarray) else [rows[i] for i in np.flatnonzero(valid)]
+    return rows[valid] if isinstance(rows, np.ndarray) else list(compress(rows, valid))
 
 
 def _stacked(name: str, rows: Rows) -> Array:

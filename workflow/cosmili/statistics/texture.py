@@ -19,7 +19,7 @@ from cosmili.statistics.gaussianise import TINY, gaussianiser
 from cosmili.statistics.grid import Grid
 
 BANDS_PER_OCTAVE, MOST_OCTAVES, FINEST_SMOOTHING = 2, 7, 0.7
-# With more channels, only their mean gets the moments. With more again, only neighbours are crossed.
+# With more channels only their mean gets the moments, and then only neighbours are crossed.
 FEW_CHANNELS, MOST_CROSSED = 3, 6
 THRESHOLDS = (-1.5, 0.0, 1.5, 3.0)  # in standard deviations
 ANISOTROPY_BANDS = 3

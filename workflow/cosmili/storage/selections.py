@@ -18,6 +18,7 @@ class Selection:
     dropped: Sequence[str] = ()
     # From theta and seeds to the map, if the shard holds only its texture.
     remake: Callable[[Array, Array], Array] | None = None
+    made_from: Mapping[str, str] = field(default_factory=dict)  # each statistic's first source
 
 
 class SelectedShard:

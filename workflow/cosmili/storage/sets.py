@@ -30,6 +30,7 @@ class SimulationSet:
         knows = best.failed < best.shard.rows or not row_shape
         self.layout = best.layout if knows else Layout.whole(row_shape)
         self.row_shape = row_shape or self.layout.shape
+        self.made_from = selections[0].made_from
         self.remade = [name for name in best.remade if name in self.layout.shapes]
         self._shapes = best.shard.layout.shapes | self.layout.shapes
 

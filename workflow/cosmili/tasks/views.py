@@ -83,7 +83,8 @@ class DataView:
             place = {"purpose": shard.path.parent.name, "rows": shard.path.stem}
             tasks[name] = source.task(MEASURE, given, place)
         paths = {name: task.path for name, task in tasks.items()}
-        chosen = Selection(shard.path, paths, recipe.kept, recipe.dropped, remake)
+        origins = {name: [*recipe.sources(name)][-1] for name in recipe.statistics}
+        chosen = Selection(shard.path, paths, recipe.kept, recipe.dropped, remake, origins)
         return chosen, list(tasks.values())
 
 

@@ -8,11 +8,11 @@ import numpy as np
 import torch
 
 from cosmili.core.arrays import Array
-from cosmili.core.parts import texture_name
+from cosmili.core.parts import Parts, texture_name
 from cosmili.estimators.layers import as_array, as_tensor
 from cosmili.estimators.maps.remainder import Remainder
 from cosmili.estimators.maps.templates import Templates
-from cosmili.estimators.steps import Project, Scale
+from cosmili.estimators.steps import Project, Scale, Select
 from cosmili.statistics.description import Description
 from cosmili.storage.shards import rows_per_chunk
 
@@ -43,18 +43,30 @@ class Learned:
 
 
 @dataclass(frozen=True, eq=False)
+class Summary:
+    """The combinations of the features that respond to the parameters, and some as they are."""
+
+    select: Select
+    scale: Scale
+    project: Project
+    whole: Select
+
+    def __call__(self, features: Array) -> Array:
+        return np.hstack([self.project(self.scale(self.select(features))), self.whole(features)])
+
+
+@dataclass(frozen=True, eq=False)
 class Front:
     description: Description
     templates: dict[str, Templates] = field(default_factory=dict)
     learned: Learned | None = None
+    summary: Summary | None = None
     # A sampler asks for the same observation again and again.
     _remembered: dict[bytes, Array] = field(default_factory=dict, init=False)
 
     def __call__(self, x: Array) -> Array:
         """For rows that succeeded."""
-        keys = [
-            hashlib.sha1(np.ascontiguousarray(row), usedforsecurity=False).digest() for row in x
-        ]
+        keys = [hashlib.sha1(row.tobytes(), usedforsecurity=False).digest() for row in x]
         if len(self._remembered) > MOST_REMEMBERED:
             self._remembered.clear()
         new = list({key: i for i, key in enumerate(keys) if key not in self._remembered}.values())
@@ -65,19 +77,22 @@ class Front:
         return np.array([self._remembered[key] for key in keys])
 
     def features(self, parts: Mapping[str, Array]) -> Array:
-        """A map may be given by its stored texture, unless the network needs it."""
-        columns = []
+        features = np.hstack(list(self.of_each(parts).values()))
+        if self.learned:
+            features = np.hstack([features, self.learned(self.description, features, parts)])
+        return self.summary(features) if self.summary else features
+
+    def of_each(self, parts: Mapping[str, Array]) -> Parts:
+        """Each part as a vector. A map may be given by its stored texture."""
+        found = {}
         for name in self.description.layout.shapes:
             if (stored := parts.get(texture_name(name))) is not None:
-                columns.append(stored)
+                found[name] = stored
             elif name in self.templates:
                 responses, rest = self.templates[name](parts[name])
-                columns += [responses, self.description.texture(name, rest)]
+                found[name] = np.hstack([responses, self.description.texture(name, rest)])
             elif name in self.description.maps:
-                columns.append(self.description.texture(name, parts[name]))
+                found[name] = self.description.texture(name, parts[name])
             else:
-                columns.append(parts[name].reshape(len(parts[name]), -1))
-        features = np.hstack(columns)
-        if self.learned:
-            return np.hstack([features, self.learned(self.description, features, parts)])
-        return features
+                found[name] = parts[name].reshape(len(parts[name]), -1)
+        return found

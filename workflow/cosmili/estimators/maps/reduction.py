@@ -9,15 +9,18 @@ import numpy as np
 from cosmili.core.arrays import Array
 from cosmili.core.failures import valid_rows
 from cosmili.core.parts import Layout, texture_name
+from cosmili.estimators.batch_loader import TrainingSet
 from cosmili.estimators.estimator import Estimator
 from cosmili.estimators.groups import Block
 from cosmili.estimators.loop import Trainer
-from cosmili.estimators.maps.front import Front
+from cosmili.estimators.maps.front import Front, Summary
 from cosmili.estimators.maps.learning import learn_remainder
 from cosmili.estimators.maps.rows import PartRows, RowsInMemory, in_pieces
 from cosmili.estimators.maps.templates import fit_templates
-from cosmili.estimators.options import EstimatorSettings
-from cosmili.estimators.policy import Choice
+from cosmili.estimators.options import EstimatorSettings, PosteriorSettings
+from cosmili.estimators.policy import MANY_VALUES, Choice
+from cosmili.estimators.preprocessing import fit_preprocessing
+from cosmili.estimators.steps import Select
 from cosmili.statistics.description import Description, may_be_map, rows_to_look_at
 from cosmili.statistics.fields import Symmetry
 from cosmili.storage.shards import rows_per_chunk
@@ -48,12 +51,7 @@ class Reduction:
     ) -> Self | None:
         """None unless there are maps, and the settings leave them to us."""
         layout = _layout(source)
-        ours = settings.compression == "auto" or len(layout.shapes) > 1
-        if (
-            settings.backend == "sbi"
-            or not ours
-            or not any(map(may_be_map, layout.shapes.values()))
-        ):
+        if not reduces_maps(settings, layout):
             return None
         rows = _as_rows(source)
         if not (description := _describe(rows)).maps:
@@ -107,6 +105,35 @@ class Reduction:
             simulations=half,
         )
 
+    def summarised(self, validation_fraction: float) -> "Reduction":
+        """A network would learn the noise of a hundred statistics, most of which tell nothing.
+
+        Only what the maps give is reduced: other parts may tell of a parameter by their scatter.
+        """
+        (front, *_), rows = self.fronts, self.rows
+        labels = np.arange(self.simulations) if self.simulations < len(self.latent) else None
+        data = TrainingSet(self.blocks, validation_fraction, labels=labels)
+        linear = PosteriorSettings(compression="canonical")
+        steps = fit_preprocessing(linear, *data.independent_sample, None, data)[0].steps
+        row = int(np.argmax(valid_rows(self.features[: self.simulations])))
+        whole, start = list[int](), 0
+        for name, values in front.of_each(rows.parts(rows.layout.shapes, row, row + 1)).items():
+            if (
+                rows.made_from.get(name, name) not in front.description.maps
+                and values.size <= MANY_VALUES
+            ):
+                whole += range(start, start + values.size)
+            start += values.size
+        whole += range(start, self.features.shape[1])  # the network's
+        summary = Summary(*steps[:3], Select(np.array(whole, dtype=int)))  # type: ignore[arg-type]
+        count = summary.project.axes.shape[1]
+        return replace(
+            self,
+            fronts=[replace(front, summary=summary)],
+            features=summary(self.features),
+            reasons=[*self.reasons, f"They were reduced to {count} linear combinations."],
+        )
+
     def reduced(self, other: Sequence[Block]) -> list[Block]:
         """Further simulations of the same kind."""
         rows = _as_rows(other)
@@ -127,6 +154,12 @@ class Reduction:
         )
 
 
+def reduces_maps(settings: EstimatorSettings, layout: Layout) -> bool:
+    """A compression that the settings name takes a single part as it is."""
+    ours = settings.backend != "sbi" and (settings.compression == "auto" or len(layout.shapes) > 1)
+    return ours and any(map(may_be_map, layout.shapes.values()))
+
+
 def _layout(source: Sequence[Block]) -> Layout:
     if isinstance(source, PartRows):
         return source.layout
@@ -134,7 +167,10 @@ def _layout(source: Sequence[Block]) -> Layout:
 
 
 def _as_rows(source: Sequence[Block]) -> PartRows:
-    return source if isinstance(source, PartRows) else RowsInMemory(source, _layout(source))
+    if isinstance(source, PartRows):
+        return source
+    latent, x = source[0] if len(source) == 1 else map(np.concatenate, zip(*source, strict=True))
+    return RowsInMemory(latent, x, _layout(source))
 
 
 def _describe(rows: PartRows) -> Description:
@@ -151,7 +187,7 @@ def _features(
     rows: PartRows, fronts: list[Front], front_of: Array, progress: Callable[[str], None] | None
 ) -> Array:
     """NaN for the rows that failed."""
-    stored = [] if fronts[0].learned or fronts[0].templates else rows.remade
+    stored = [name for name in rows.remade if name not in fronts[0].templates]
     names = [texture_name(name) if name in stored else name for name in rows.layout.shapes]
     features = None
     for numbers, parts in in_pieces(rows, names):

@@ -1,6 +1,7 @@
 """A training set whose parts can be read singly, since a map may be costly to read or to make."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import pairwise
 from typing import Protocol, runtime_checkable
 
 import numpy as np
@@ -20,18 +21,25 @@ class PartRows(Protocol):
         """Maps that are simulated when they are read. Their `texture_name` is stored."""
 
     @property
+    def made_from(self) -> Mapping[str, str]:
+        """For each statistic, the simulator's part that it comes from in the end."""
+
+    @property
     def latent(self) -> Array:
         """Of every row."""
 
     def parts(self, names: Iterable[str], start: int, stop: int) -> Parts: ...
 
 
-class RowsInMemory:
-    remade: Collection[str] = ()
+class RowsInMemory(list[Block]):
+    """One block."""
 
-    def __init__(self, blocks: Sequence[Block], layout: Layout) -> None:
-        self.latent, self._x = (np.concatenate(each) for each in zip(*blocks, strict=True))
-        self.layout = layout
+    remade: Collection[str] = ()
+    made_from: Mapping[str, str] = {}
+
+    def __init__(self, latent: Array, x: Array, layout: Layout) -> None:
+        super().__init__([(latent, x)])
+        self.latent, self._x, self.layout = latent, x, layout
 
     def parts(self, names: Iterable[str], start: int, stop: int) -> Parts:
         every = self.layout.split(self._x[start:stop])
@@ -47,5 +55,5 @@ def in_pieces(
     size = rows_per_chunk([max(held.size, 1)])
     # At multiples of the size, where the chunks of a shard begin.
     edges = [start, *range(start + size - start % size, stop, size), stop]
-    for first, last in zip(edges[:-1], edges[1:], strict=True):
+    for first, last in pairwise(edges):
         yield np.arange(first, last), rows.parts(names, first, last)

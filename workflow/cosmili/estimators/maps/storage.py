@@ -10,15 +10,15 @@ from torch import Tensor
 
 from cosmili.core.parts import Layout
 from cosmili.estimators.layers import default_device
-from cosmili.estimators.maps.front import Front, Learned
+from cosmili.estimators.maps.front import Front, Learned, Summary
 from cosmili.estimators.maps.remainder import Remainder
 from cosmili.estimators.maps.templates import Templates
-from cosmili.estimators.steps import Project, Scale
+from cosmili.estimators.steps import Project, Scale, Select
 from cosmili.statistics.description import Description
 from cosmili.statistics.fields import Field
 from cosmili.statistics.grid import Grid
 
-Arrays = TypeVar("Arrays", Scale, Project, Templates)
+Arrays = TypeVar("Arrays", Select, Scale, Project, Templates)
 
 
 def pack_front(front: Front) -> tuple[dict[str, Any], dict[str, Tensor]]:
@@ -28,6 +28,8 @@ def pack_front(front: Front) -> tuple[dict[str, Any], dict[str, Tensor]]:
         groups |= {"scale": learned.scale, "context": learned.context}
         groups |= {f"pixels.{name}": each for name, each in learned.pixel_scales.items()}
         tensors = {f"network.{k}": t.cpu().clone() for k, t in learned.network.state_dict().items()}
+    if front.summary:
+        groups |= {f"summary.{name}": step for name, step in vars(front.summary).items()}
     arrays = {f"{name}.{k}": v for name, each in groups.items() for k, v in vars(each).items()}
     arrays |= {
         f"mask.{name}": grid.mask > 0 for name, grid in maps.items() if grid.mask is not None
@@ -37,6 +39,7 @@ def pack_front(front: Front) -> tuple[dict[str, Any], dict[str, Tensor]]:
         "maps": {name: grid.field for name, grid in maps.items()},
         "templates": list(front.templates),
         "learned": learned is not None,
+        "summary": front.summary is not None,
     }
     return about, tensors | {k: torch.from_numpy(np.array(v, order="C")) for k, v in arrays.items()}
 
@@ -58,4 +61,9 @@ def unpack_front(about: Mapping[str, Any], tensors: Mapping[str, Tensor], dimens
         steps = group(Scale, "scale"), group(Project, "context")
         learned = Learned(network.to(default_device()).eval(), *steps, pixels)
     templates = {name: group(Templates, f"templates.{name}") for name in about["templates"]}
-    return Front(Description(Layout(about["parts"]), maps), templates, learned)
+    summary = None
+    if about["summary"]:
+        select, whole = group(Select, "summary.select"), group(Select, "summary.whole")
+        scale, project = group(Scale, "summary.scale"), group(Project, "summary.project")
+        summary = Summary(select, scale, project, whole)
+    return Front(Description(Layout(about["parts"]), maps), templates, learned, summary)

@@ -18,6 +18,7 @@ MOST_TEMPLATES, MOST_SUMS, NOISE_VALUES = 64, 2**26, 2**24
 FEWEST_FUNCTIONS, FEWEST_NOISE_ROWS = 8, 50
 # Chance gives negative eigenvalues as large as positive ones. A template must exceed them so much.
 ABOVE_CHANCE = 2.5
+NEIGHBOURHOOD, ABOVE_NOISE = 5, 1.3  # modes along an axis, and the power that they must exceed
 MIN_UNEVENNESS = 0.15  # of the logarithm of the pixels' noise, beyond its error
 
 
@@ -66,7 +67,8 @@ def fit_templates(rows: PartRows, name: str, grid: Grid, fold_of: Array) -> list
     kept = np.flatnonzero(sizes > ABOVE_CHANCE * max(-sizes[0], chance))[::-1][:MOST_TEMPLATES]
     found = []
     for fold in range(folds if kept.size else 0):
-        patterns = directions[:, kept].T @ mean_without(fold)
+        fitted = directions[:, kept].T @ mean_without(fold)
+        patterns = weigh.denoised(fitted, rows=int(np.sum(fold_of != fold)))
         filters = _fluctuations(grid, _as_stored(grid, weigh(patterns)))
         patterns = np.linalg.pinv(patterns @ filters.T, hermitian=True) @ patterns
         shaped = (_as_stored(grid, each).reshape(len(kept), -1) for each in (filters, patterns))
@@ -105,6 +107,7 @@ class _InverseNoise:
         level = np.trace(power, axis1=-2, axis2=-1).real / channels
         empty = level <= 1e-12 * level.mean()
         ridge = np.where(empty, level.mean() or 1, level * channels / len(modes) ** 2)
+        self._power = np.moveaxis(np.diagonal(power, axis1=-2, axis2=-1).real, -1, 0)
         self._inverse = np.linalg.inv(power + ridge[..., None, None] * np.eye(channels))
 
     def __call__(self, flat: Array) -> Array:
@@ -112,6 +115,18 @@ class _InverseNoise:
 
         grid, modes = self._grid, np.einsum("...ab,rb...->ra...", self._inverse, self._modes(flat))
         return (fft.irfftn(modes, grid.field.sides, grid.axes) * self._weights).reshape(flat.shape)
+
+    def denoised(self, patterns: Array, rows: int) -> Array:
+        """A Wiener filter for patterns that are fitted to so many rows, from their own spectra."""
+        from scipy import fft, ndimage
+
+        grid, modes = self._grid, self._modes(patterns)
+        significance = rows * np.abs(modes) ** 2 / np.maximum(self._power, np.finfo(float).tiny)
+        nearby = ndimage.uniform_filter(significance, NEIGHBOURHOOD, mode="wrap", axes=grid.axes)
+        gain = 1 - ABOVE_NOISE / np.maximum(nearby, ABOVE_NOISE)
+        weighted = fft.irfftn(gain * modes, grid.field.sides, grid.axes)
+        maps = np.divide(weighted, self._weights, out=0 * weighted, where=self._weights > 0)
+        return _fluctuations(grid, _as_stored(grid, maps))
 
     def _maps(self, flat: Array) -> Array:
         return flat.reshape(len(flat), self._grid.field.channels, *self._grid.field.sides)

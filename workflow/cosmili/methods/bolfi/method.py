@@ -36,7 +36,8 @@ class Bolfi(Sequential):
         assert self.problem.simulator
         if (size := layout.size) > MAX_VALUES:
             raise InputError(
-                f"methods: bolfi takes up to {MAX_VALUES:,} data values. Give it a statistic as `data`, or use tsnpe."
+                f"methods: bolfi takes up to {MAX_VALUES:,} data values. Give it a "
+                "statistic as `data`, or use tsnpe."
             )
         with naming("simulator"):
             covariance = None if self.recipe else self.problem.simulator.noise_covariance()

@@ -80,7 +80,8 @@ def _usable(shards: Stored) -> SimulationSet:
     if simulations.failed == len(simulations):
         raise InputError(
             f"every simulation failed. The first:\n{simulations.first_error}\n"
-            f"If the cause lies outside the simulator's files, delete {simulations.shards[0].path.parents[1]}."
+            "If the cause lies outside the simulator's files, delete "
+            f"{simulations.shards[0].path.parents[1]}."
         )
     return simulations
 

@@ -31,7 +31,7 @@ class TsnpeSettings(RoundSettings):
             "members", "stream", "backend", "data"
         ):
             raise InputError(
-                "remove stream, moped, backend, members and data (see tsnpe.members and tsnpe.data)."
+                "remove stream, moped, backend, members and data (tsnpe has the last two)."
             )
         return estimator
 

@@ -12,6 +12,7 @@ from cosmili.methods.tsnpe.options import TsnpeSettings
 from cosmili.methods.tsnpe.truncation import Simulated, Tsnpe
 from cosmili.problem.parameters import PriorSection
 from cosmili.storage.chains import save_chains
+from cosmili.storage.sets import SimulationSet
 
 
 def propose_tsnpe(output: Path, **given: Any) -> None:
@@ -45,4 +46,5 @@ def _open(
         Simulated(each["theta"], each["x"], each["log_acceptance"], each.get("pool", each["theta"]))
         for each in read_rounds(rounds, x.shape)
     ]
-    return Tsnpe(prior.build(), settings, x, seed, progress), simulated
+    layout = SimulationSet(rounds[0]["shards"], x.shape).layout if rounds else None
+    return Tsnpe(prior.build(), settings, x, seed, progress, layout), simulated

@@ -14,11 +14,13 @@ from cosmili.core.arrays import Array
 from cosmili.core.chain import Chain
 from cosmili.core.designs import design_rows
 from cosmili.core.failures import valid_rows
+from cosmili.core.parts import Layout
 from cosmili.core.prior import Normal, Prior
 from cosmili.core.seeds import derive_rng, derive_seed, row_seeds
 from cosmili.estimators.cross_validation import cross_validate
 from cosmili.estimators.ensemble import Ensemble
 from cosmili.estimators.groups import Groups
+from cosmili.estimators.maps.rows import RowsInMemory
 from cosmili.methods.tsnpe.options import TsnpeSettings
 from cosmili.sampling.smc import sample
 
@@ -74,6 +76,7 @@ class Tsnpe:
     observed: Array
     seed: int
     progress: Callable[[str], None] | None = None
+    layout: Layout | None = None  # if the data are in named parts
 
     def propose(self, rounds: Sequence[Simulated]) -> tuple[Array, Array, Array, Array]:
         """Theta, the seeds, `log_acceptance` and `pool` of the next round."""
@@ -136,7 +139,7 @@ class Tsnpe:
         unit = Prior({name: Normal(0, 1) for name in self.prior.free_names})
         estimator = cross_validate(
             self.settings.estimator,
-            [(white, x)],
+            RowsInMemory(white, x, self.layout or Layout.whole(x.shape[1:])),
             Region(len(x), unit, points=points),
             folds=max(FOLDS, members),
             members=members,

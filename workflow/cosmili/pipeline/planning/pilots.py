@@ -4,6 +4,7 @@ import os
 import subprocess
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from cosmili.core.prior import Prior
 from cosmili.core.seeds import derive_rng
 from cosmili.problem.model import Model
 from cosmili.simulators.base import Simulator, latest_errors, layout_of
+from cosmili.statistics.recipe import Measurer
 from cosmili.storage.shards import rows_per_chunk
 
 TRIAL_SECONDS, MAX_TRIAL_ROWS = 2.0, 20_000
@@ -32,6 +34,7 @@ class Trial(NamedTuple):
     row_seconds: float  # with all of the job's cores at work
     likelihood_seconds: float
     layout: Layout
+    row_bytes: int  # as it is stored
 
 
 def timed(function: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[float, Any]:
@@ -51,8 +54,11 @@ def seconds_in_job() -> float:
 
 
 def try_simulator(model: Model, prior: Prior, seed: int, *, likelihood: bool) -> Trial:
-    """Runs more and more rows, until a call is long enough to time."""
-    building, simulator = timed(model.build)
+    """Runs more and more rows, until a call is long enough to time.
+
+    The trial has the simulator's own data, and the time and size with the model's recipe.
+    """
+    building, simulator = timed(replace(model, recipe=None).build)
     rng, rows = derive_rng(seed, "pilot"), job_threads()
     calls: list[tuple[float, int]] = []
     thetas, xs, first_failure = [], [], ""
@@ -78,8 +84,13 @@ def try_simulator(model: Model, prior: Prior, seed: int, *, likelihood: bool) ->
     theta, x, each = np.concatenate(thetas), np.concatenate(xs), seconds / rows
     startup = building + max(calls[0][0] - each * calls[0][1], 0)
     evaluating = _time_likelihood(simulator, theta[-rows:], x[-rows:]) if likelihood else 0
-    layout = layout_of(simulator, x)
-    return Trial(theta, x, tried - len(x), first_failure, startup, each, evaluating, layout)
+    layout, stored = layout_of(simulator, x), x
+    if model.recipe:
+        measure, parts = Measurer(model.recipe).of_simulations, layout.split(x[-rows:])
+        compiling, (stored, _) = timed(measure, parts)
+        startup, each = startup + compiling, each + timed(measure, parts)[0] / len(stored)
+    failures, costs = (tried - len(x), first_failure), (startup, each, evaluating)
+    return Trial(theta, x, *failures, *costs, layout, stored[0].nbytes)
 
 
 def _time_likelihood(simulator: Simulator, theta: Array, x: Array) -> float:

@@ -29,13 +29,15 @@ def pilots(graph: Graph, site: Site) -> dict[str, dict[str, Task]]:
     given = {"prior": analysis.training_section, "seed": analysis.seed}
     if analysis.simulator:
         timed = any(method.needs_likelihood for method in analysis.listed)
-        simulator = {"model": shared.model(*["log_likelihood"] * timed), "likelihood": timed}
+        model = replace(shared.model(*["log_likelihood"] * timed), recipe=shared.plan.remade)
+        simulator = {"model": model, "likelihood": timed}
         found["simulate"] = {
             name: shared.task(SIMULATOR, given | simulator, partition=name)
             for name in site.for_simulator(analysis.simulator)
         }
     if (cheap := shared.cheap) and cheap.simulator:
-        simulator = {"model": cheap.model(), "prior": cheap.prior, "likelihood": False}
+        model = replace(cheap.model(), recipe=cheap.plan.remade)
+        simulator = {"model": model, "prior": cheap.prior, "likelihood": False}
         found["pretraining"] = {
             name: cheap.task(CHEAP_SIMULATOR, given | simulator, partition=name)
             for name in site.for_simulator(cheap.simulator)
@@ -50,6 +52,7 @@ def pilots(graph: Graph, site: Site) -> dict[str, dict[str, Task]]:
             "sample": sample,
             "count": sum(analysis.counts),
             "estimators": {label: each.settings for label, each in graph.estimators.items()},
+            "recipes": {method.label: method.recipe for method in analysis.sources},
             "pretraining": cheap and (sum(cheap.counts) or cheap.whole_set),
             "draws": [analysis.draws, analysis.diagnostics.draws],
         }

@@ -3,15 +3,28 @@
 import numpy as np
 
 from cosmili.core.arrays import Array
+from cosmili.core.parts import Layout
 from cosmili.core.prior import Prior
 from cosmili.core.seeds import derive_rng
 from cosmili.estimators.ensemble import Ensemble
+from cosmili.estimators.maps.front import Front
+from cosmili.estimators.maps.reduction import reduces_maps
 from cosmili.estimators.options import EstimatorSettings
 from cosmili.estimators.posterior import NeuralPosterior
 from cosmili.estimators.timing_estimate import estimate_training
 from cosmili.pipeline.planning.pilots import timed
+from cosmili.statistics.description import Description
 
 HELD_OUT_TRIED = 8
+
+
+def as_trained_on(settings: EstimatorSettings, x: Array, layout: Layout) -> tuple[float, Array]:
+    """The seconds that a row's maps take to reduce to their statistics, and the rows after that."""
+    description = Description.of(layout, layout.split(x))
+    if not (description.maps and reduces_maps(settings, layout)):
+        return 0.0, x
+    features = Front(description).features(parts := layout.split(x))  # compiles
+    return timed(Front(description).features, parts)[0] / len(x), features
 
 
 def try_training(
