@@ -79,8 +79,8 @@ def planted_run(fault: str, seed: int) -> dict:
     draws, log_density = posterior(x, analysis.draws)
     chain = Chain(draws, np.ones(len(draws)), log_density(draws))
     fit = check_fit(goodness_of_fit(x, simulate(draws[: analysis.replicas])), analysis.replicas)
-    result = Result(chain, Standing(), fit, evidence)
-    return assess(x, {"planted": result}, prior, analysis.columns)["planted"]
+    result = Result(x, chain, Standing(), fit, evidence)
+    return assess({"planted": result}, prior, analysis.columns)["planted"]
 
 
 if __name__ == "__main__":

@@ -41,8 +41,12 @@ def judged(posterior, at):
     x = np.array([*at, 0.6])
     (chain,) = posterior.chains(x[None], [np.random.default_rng(0)], 2000, QUICK)
     chain = with_outcomes(chain, check_network(posterior, chain, x, 600))
-    named = {"found": Result(chain, Standing())}, posterior.prior, lambda theta: {"a": theta[:, 0]}
-    return chain.theta, assess(x, *named)["found"]
+    named = (
+        {"found": Result(x, chain, Standing())},
+        posterior.prior,
+        lambda theta: {"a": theta[:, 0]},
+    )
+    return chain.theta, assess(*named)["found"]
 
 
 @pytest.mark.parametrize("learns_posterior", [True, False])

@@ -3,7 +3,8 @@ import sys
 import pytest
 from pydantic import TypeAdapter, ValidationError
 
-from cosmili.simulators.registry import BUILT_INS, REGISTERED, AnySimulator, by_name
+from cosmili.core.registries import Registry
+from cosmili.simulators.registry import BUILT_INS, REGISTERED, AnySimulator
 from projects import REPOSITORY, run
 
 SIMULATOR = TypeAdapter(AnySimulator)
@@ -33,7 +34,7 @@ def test_faults_are_named(given, message):
 @pytest.mark.parametrize("line", [REGISTERED[0], "cosmili.simulators.options:SimulatorOptions"])
 def test_a_line_needs_a_name_of_its_own(line):
     with pytest.raises(TypeError, match="needs `name"):
-        by_name([*REGISTERED, line])
+        Registry([*REGISTERED, line], {})
 
 
 def test_checking_any_simulator_loads_no_heavy_library():

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from cosmili.estimators.maps.templates import fit_templates
 from cosmili.estimators.options import EstimatorSettings, PosteriorSettings
 from cosmili.estimators.policy import MANY_VALUES, Choice
 from cosmili.estimators.preprocessing import fit_preprocessing
-from cosmili.estimators.steps import Select
+from cosmili.estimators.steps import Project, Scale, Select
 from cosmili.statistics.description import Description, may_be_map, rows_to_look_at
 from cosmili.statistics.fields import Symmetry
 from cosmili.storage.shards import rows_per_chunk
@@ -125,7 +125,8 @@ class Reduction:
                 whole += range(start, start + values.size)
             start += values.size
         whole += range(start, self.features.shape[1])  # the network's
-        summary = Summary(*steps[:3], Select(np.array(whole, dtype=int)))  # type: ignore[arg-type]
+        select, scale, project = cast(tuple[Select, Scale, Project], steps[:3])
+        summary = Summary(select, scale, project, Select(np.array(whole, dtype=int)))
         count = summary.project.axes.shape[1]
         return replace(
             self,
