@@ -12,7 +12,7 @@ parameters:
   sigma8: {uniform: [0.5, 1.1]}
 
 derived:
-  S8: sigma8 * sqrt(Omega_m / 0.3)
+  S8: {expression: sigma8 * sqrt(Omega_m / 0.3), label: S_8}
 
 simulations: {count: 10000}
 

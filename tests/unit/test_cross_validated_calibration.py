@@ -52,8 +52,8 @@ def calibrated(folder, monkeypatch, count, *, direct=True, width=1.0, repeats=1)
     members = [Member({"fold": [fold, FOLDS]}, direct, width) for fold in range(FOLDS)]
     monkeypatch.setattr(sampling, "load_estimator", lambda _: Ensemble(members))
     given = {"method": "m", "members": [], "held_out": None, "training": [folder / "rows"]}
-    given, draws = given | {"most": 24, "seed": 0}, folder / "draws.npz"
-    sampling.sample_held_out(draws, **given, imported=None, prior=PRIOR, draws=50)
+    given, draws = given | {"seed": 0}, folder / "draws.npz"
+    sampling.sample_held_out(draws, **given, imported=None, prior=PRIOR, draws=50, most=24)
     more = {"compression": None, "priors": Priors(PRIOR), "columns": Columns(PRIOR, {})}
     return theta, np.load(draws)["theta"], amortised_evidence(**given, **more, draws=draws)
 

@@ -31,7 +31,7 @@ def test_every_format_gives_the_same_rows(tmp_path, x):
     zarr.save_group(str(tmp_path / "all.zarr"), theta=THETA, x=X)
     np.savetxt(tmp_path / "x.csv", X, delimiter=",")
     rows = np.array([7, 2, 399])
-    np.testing.assert_array_equal(suite(tmp_path, x=x).read_x(rows), X[rows])
+    np.testing.assert_array_equal(suite(tmp_path, x=x).read(rows)["x"], X[rows])
 
 
 def test_one_file_per_row_in_numerical_order(tmp_path):
@@ -41,7 +41,7 @@ def test_one_file_per_row_in_numerical_order(tmp_path):
             tmp_path / str(row) / "pk.txt", np.column_stack([[1, 2, 3], X[row]]), header="k P"
         )
     found = suite(tmp_path, THETA[:12], x="{row}/pk.txt", column="p")
-    np.testing.assert_array_equal(found.read_x(np.arange(12)), X[:12])
+    np.testing.assert_array_equal(found.read(np.arange(12))["x"], X[:12])
     (tmp_path / "5" / "pk.txt").unlink()
     with pytest.raises(ValueError, match="expected the file of row 5"):
         suite(tmp_path, THETA[:11], x="{row}/pk.txt")

@@ -63,7 +63,7 @@ def test_no_simulation_is_on_both_sides_and_each_weighs_the_same(tmp_path):
     assert (run[training] == run[training[0]]).all()
     assert sorted([*run[held_out], *run[training[0]]]) == list(range(120))
     assert set(training.ravel()) == set(np.flatnonzero(~np.isin(run, run[held_out])))
-    np.testing.assert_array_equal(found.read_x(training.ravel())[:, 0], run[training.ravel()])
+    np.testing.assert_array_equal(found.read(training.ravel())["x"][:, 0], run[training.ravel()])
 
 
 @pytest.mark.parametrize(("header", "group"), [("run a b", "run"), ("", 1)])

@@ -170,7 +170,7 @@ def test_each_path_is_relative_to_the_config_file_that_names_it(tmp_path):
     (tmp_path / "dr2/c.yaml").write_text(later)
     settings = read_configs([tmp_path / "base/c.yaml", tmp_path / "dr2/c.yaml"])
     analysis = parse_analysis(settings, tmp_path / "base")
-    assert analysis.observations["data"].read(None, None).tolist() == [2, 2]
+    assert analysis.observations["data"].read(None)["x"].ravel().tolist() == [2, 2]
     assert analysis.simulator.function.file.path == tmp_path / "base/sim.py"
 
 

@@ -97,22 +97,22 @@ def test_guide_learns_a_narrow_posterior_sooner(quickly):
 
 
 @pytest.mark.parametrize("shape", [(12, 12), (2, 8, 8), (300,), (8, 8, 8)])
-def test_fields_go_to_a_convolutional_network(shape, quickly):
+def test_a_series_goes_to_a_convolutional_network_and_a_map_to_statistics(shape, quickly):
     """Only the variance of the pixels tells the parameter, so no linear summary would do."""
     rng = np.random.default_rng(0)
     latent = rng.normal(size=(600, 1))
     x = 1e-9 * rng.normal(size=(600, *shape)) * np.exp(0.3 * latent).reshape(-1, *[1] * len(shape))
     history = quickly("npe", (latent, x), max_epochs=12).history
-    assert history["compression"] == "cnn"
+    assert history["compression"] == ("statistics of the maps" if shape[1:] else "cnn")
     assert history["best_loss"] < 0.7  # the prior's is 1.42
 
 
 @pytest.mark.parametrize(("texture", "chosen"), [(0, "canonical"), (0.5, "cnn")])
-def test_a_field_is_compressed_linearly_only_if_its_texture_adds_nothing(texture, chosen, quickly):
+def test_a_series_is_compressed_linearly_only_if_its_texture_adds_nothing(texture, chosen, quickly):
     rng = np.random.default_rng(0)
     latent = rng.normal(size=(1200, 1))
-    noise = rng.normal(size=(1200, 24, 24)) * np.exp(texture * latent)[..., None]
-    x = 0.3 * latent[..., None] * rng.normal(size=(24, 24)) + noise
+    noise = rng.normal(size=(1200, 576)) * np.exp(texture * latent)
+    x = 0.3 * latent * rng.normal(size=576) + noise
     assert quickly("npe", (latent, x), max_epochs=2).history["compression"] == chosen
 
 

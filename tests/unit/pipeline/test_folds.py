@@ -60,7 +60,7 @@ def test_the_other_methods_are_tested_on_simulations_of_their_own(graph):
             expected = None, 70, found.training_set
         else:
             expected = found.shared.held_out_set, None, None
-        assert (tests["held_out"], tests["most"]) == expected[:2]
+        assert tests["held_out"] == expected[0]
         assert (draws["held_out"], draws["most"], draws["training"]) == expected
 
 

@@ -61,6 +61,9 @@ FOLDS = {"diagnostics": {"folds": 5}}
 CHEAP = FOLDS | {"pretraining": {"simulator": {"function": "slow.py:spring"}, "count": 500}}
 CHEAP_SUITE = FOLDS | {"pretraining": {"theta": "theta.txt", "x": "x{row}.txt", "column": 1}}
 PRETRAINING = {"simulate_pretraining", "check_pretraining", "compare_shapes"}
+STATISTIC = {"statistics": {"own": {"function": "linear.py:simulate"}}}
+OF_STATISTIC = {"compute_statistic", "train_estimator"}
+ON_RAW = {"sample_exact", "sample_posteriors"}  # the first needs no statistic, the second follows
 IMPORTING = {"import_simulations", "write_observations", "sample_exact", "sample_selfi"} | ROUNDS
 
 
@@ -189,6 +192,12 @@ CHANGES = [
     ("diagnostics.draws", 60, {"sample_held_out", "conclude_tsnpe"}),
     ("diagnostics.replicas", 600, {"simulate_predictions", "measure_compression"}),
     ("diagnostics.replicas", 0, {"compare_likelihood"}),
+    ("figure_of_merit", ["a", "total"], {"write_summary"}),
+    ("symmetries", ["flips"], {"train_estimator"}),
+    ("statistics.own.function", "slow.py:spring", OF_STATISTIC | ON_DATA - ON_RAW, STATISTIC),
+    ("statistics.own.of", "other", OF_STATISTIC | ON_DATA - ON_RAW, STATISTIC),
+    ("npe.data", ["x"], {"write_observations", "train_estimator"}, STATISTIC),
+    ("unstored", ["x"], SIMULATOR, STATISTIC),
     ("plots.parameters", ["a"], {"plot_observation"}),
     ("plots.prior", True, {"plot_observation"}),
     ("plots.overlay", {"other": "theta"}, {"plot_observation"}),

@@ -12,7 +12,10 @@ import psutil
 import pytest
 
 from cosmili.core.errors import InputError
+from cosmili.core.parts import Layout
+from cosmili.problem.data import DataPlan
 from cosmili.problem.observations import Observation
+from cosmili.problem.observer import Observer
 from cosmili.problem.parameters import PriorSection
 from cosmili.simulators.own.habits import Habits
 from cosmili.simulators.own.options import CommandOptions, FunctionOptions
@@ -250,10 +253,11 @@ def test_a_fixed_mask_is_left_out_of_simulations_and_data(source, folder):
     options = options.adapted(Habits.read(folder / "habits.json"))
     x = options.build(NAMES).simulate(THETA, SEEDS)
     np.testing.assert_allclose(x, np.column_stack([THETA, np.zeros(40)]), rtol=1e-6)
+    observer = Observer.of(DataPlan({}, None, None, 0), Layout.whole([3]), options)
     for values in ([1, 2, 5], [1, 2, np.nan], [1, 2, -1.6375e30], [1, 2]):
-        assert Observation(values=values).read(options, (3,)).tolist() == [1, 2, 0]
+        assert observer.read(Observation(values=values))["x"].tolist() == [1, 2, 0]
     with pytest.raises(InputError, match="value 1 is masked"):
-        Observation(values=[-1.6375e30, 2, 0]).read(options, (3,))
+        observer.read(Observation(values=[-1.6375e30, 2, 0]))
 
 
 @pytest.mark.parametrize("kind", ["function", "command"])

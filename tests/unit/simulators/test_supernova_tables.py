@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 
 from cosmili.core.errors import InputError
+from cosmili.problem.data import DataPlan
 from cosmili.problem.observations import Observation
+from cosmili.problem.observer import Observer
 from cosmili.sampling.weights import normalised
 from cosmili.simulators.supernovae.distances import fiducial_moduli
 from cosmili.simulators.supernovae.options import SupernovaeOptions
@@ -20,7 +22,9 @@ def supernovae(**settings):
 def matter(options, **observation):
     """The mean and the standard deviation of Omega_m."""
     given = Observation(file=str(options.moduli.path), **observation)
-    x = given.read(options, options.check(["Omega_m"]))
+    x = Observer.of(DataPlan({}, None, None, 0), options.layout(["Omega_m"]), options).read(given)[
+        "x"
+    ]
     options.check_observation(x, ["Omega_m"])
     simulator = options.build(["Omega_m"])
     weights = normalised(simulator.log_likelihood(MATTER[:, None], np.tile(x, (len(MATTER), 1))))

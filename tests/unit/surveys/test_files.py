@@ -170,4 +170,4 @@ def test_des_is_the_same_in_hdf5(survey_file, tmp_path):
     assert found.entries == expected.entries
     np.testing.assert_array_equal(found.covariance, expected.covariance)
     options = LensingOptions(name="lensing", survey=path)
-    np.testing.assert_array_equal(Observation(file=str(path)).read(options, None), expected.values)
+    np.testing.assert_array_equal(Observation(file=str(path)).read(options)["x"], expected.values)

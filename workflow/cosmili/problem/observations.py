@@ -123,7 +123,7 @@ class Observation(Section):
     ) -> dict[str, ArrayFile]:
         """The arrays of a file that bear these names, in any letter case."""
         path = source.file.verified()
-        if source.key or (simulator and is_survey_file(path)):
+        if source.key or (simulator and self._by_simulator(source, simulator) is not None):
             return {}
         held = {name.lower(): name for name in named_arrays(path)}
         held |= {name: name for name in named_arrays(path)}

@@ -16,8 +16,9 @@ import numpy as np
 from cosmili.core.arrays import Array
 from cosmili.statistics.grid import Grid
 
-# The depth is found by bisection, between these limits, on a slab of this many pixels at most.
-SHALLOWEST, DEEPEST, STEPS = -8.0, 24.0, 16
+# The depth is found by bisection on a slab of the map. That goes by its arcsinh, between these
+# limits, so that it starts shallow: the lowest pixel alone can make a false maximum far down.
+SHALLOWEST, DEEPEST, STEPS = -2.7, 3.8, 16
 MOST_PIXELS = 2**14
 TINY = 1e-30
 
@@ -52,24 +53,23 @@ def gaussianiser(grid: Grid) -> Callable[[jax.Array], Gaussianised]:
         return (counted * values).sum(axes, keepdims=True)
 
     def depth_of(y: jax.Array) -> jax.Array:
-        def logarithm(depth: jax.Array) -> tuple[jax.Array, ...]:
-            """And its derivative by the depth."""
-            growth = jnp.expm1(depth)
-            return depth, jnp.log1p(growth * y), y * (1 + growth) / (1 + growth * y)
+        def logarithm(place: jax.Array) -> tuple[jax.Array, ...]:
+            """And exp(−v), which gives its derivative by the depth without cancellation."""
+            growth = jnp.expm1(jnp.sinh(place))
+            return place, jnp.log1p(growth * y), 1 / (1 + growth * y)
 
         # The logarithm is carried from step to step, or XLA would take it anew for each neighbour.
         def halve(state: tuple[jax.Array, ...], step: Any) -> tuple[tuple[jax.Array, ...], None]:
-            depth, v, slope = state
+            place, v, inverse = state
             rough = laplacian(v)
-            roughening = mean(rough * laplacian(slope)) / (mean(rough**2) + TINY)
-            score = -1 / jnp.expm1(-depth) - mean(slope[inner]) - roughening
-            return logarithm(depth + jnp.where(score > 0, step, -step)), None
+            smoothing = mean(rough * laplacian(inverse)) / (mean(rough**2) + TINY)
+            score = place * (mean(inverse[inner]) + smoothing)  # only its sign counts
+            return logarithm(place + jnp.where(score > 0, step, -step)), None
 
         steps = (DEEPEST - SHALLOWEST) * 0.5 ** np.arange(2, STEPS + 2, dtype=np.float32)
-        # A third of the last step off the middle, so that it never lands on 0.
-        middle = (DEEPEST + SHALLOWEST) / 2 + steps[-1] / 3
+        middle = (DEEPEST + SHALLOWEST) / 2  # no step from here lands on 0
         start = logarithm(jnp.full(mean(y[inner]).shape, middle, y.dtype))
-        return jax.lax.scan(halve, start, steps)[0][0]
+        return jnp.sinh(jax.lax.scan(halve, start, steps)[0][0])
 
     def gaussianise(maps: jax.Array) -> Gaussianised:
         # The long tail is turned upwards, as single precision is finest near y = 0.

@@ -41,7 +41,7 @@ def texture(grid: Grid) -> Measure:
     planes = np.vstack([np.full(channels, 1 / channels), own]).astype(np.float32)
 
     def transform(maps: jax.Array) -> jax.Array:
-        return jnp.fft.rfftn(grid.weighted(maps), axes=grid.axes)
+        return jnp.fft.rfftn(maps, axes=grid.axes)
 
     def binned(left: jax.Array, right: jax.Array) -> jax.Array:
         products = left.real * right.real + left.imag * right.imag
@@ -58,7 +58,7 @@ def texture(grid: Grid) -> Measure:
             mean + deviation * floor,
         )
         size = jnp.log(amplitude + np.finfo(float).tiny)
-        extremes = [each(grid.weighted(white), axis=grid.axes) for each in (jnp.min, jnp.max)]
+        extremes = [each(white, axis=grid.axes) for each in (jnp.min, jnp.max)]
         # Zero is often a special value, about which a lognormal's shift is 1 / this curvature.
         curvature = -floor / (floor**2 + (FLOOR_ROUNDING * deviation) ** 2 + np.finfo(float).tiny)
         one_point = [mean, centre, size, skew, curvature, *extremes]
@@ -68,7 +68,7 @@ def texture(grid: Grid) -> Measure:
         coherence = (
             binned(modes[first], modes[second]) / jnp.sqrt(autos[first]) / jnp.sqrt(autos[second])
         )
-        raw = transform(heights.mean(axis=0, keepdims=True))
+        raw = transform(grid.weighted(heights).mean(axis=0, keepdims=True))
         raw_power = jnp.log(binned(raw, raw) + TINY) + jnp.log(
             jnp.mean(deviation**2) + np.finfo(float).tiny
         )

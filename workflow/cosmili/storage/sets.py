@@ -9,7 +9,8 @@ import numpy as np
 from cosmili.core.arrays import Array
 from cosmili.core.failures import valid_rows
 from cosmili.core.parts import Layout, Parts, texture_name
-from cosmili.storage.selections import SelectedShard, Selection
+from cosmili.storage.selected import SelectedShard
+from cosmili.storage.selections import Selection
 from cosmili.storage.shards import shaped
 
 Stored = Sequence[Path | Selection]

@@ -81,7 +81,7 @@ class DataView:
                 "recipe": Recipe(statistics={name: statistic}, kept=[name]),
             }
             place = {"purpose": shard.path.parent.name, "rows": shard.path.stem}
-            tasks[name] = source.task(MEASURE, given, place)
+            tasks[name] = source.task(MEASURE, given, place, after=[self._shared.observations])
         paths = {name: task.path for name, task in tasks.items()}
         origins = {name: [*recipe.sources(name)][-1] for name in recipe.statistics}
         chosen = Selection(shard.path, paths, recipe.kept, recipe.dropped, remake, origins)
