@@ -23,6 +23,8 @@ from cosmili.simulators.own.options import OwnOptions
 from cosmili.tasks.source import Source
 from cosmili.tasks.trial import try_contract
 
+SUITE_ROWS = 8
+
 
 def check_project(graph: Graph) -> Iterator[str]:
     analysis = graph.analysis
@@ -38,8 +40,8 @@ def check_project(graph: Graph) -> Iterator[str]:
         yield f"simulations   {len(suite.rows):,} of {len(suite.theta):,} rows lie within the prior"
         if suite.grouped:
             yield f"groups        those rows come from {suite.simulations:,} simulations"
-        row, layout = suite.first_row(analysis.data_plan.unstored)
-        yield from _data(analysis, analysis.simulator, layout, row)
+        x, layout = suite.first_rows(analysis.data_plan.unstored, SUITE_ROWS)
+        yield from _data(analysis, analysis.simulator, layout, x)
     else:
         layout = yield from _simulations(graph)
     if crossed := [label for label, each in graph.estimators.items() if each.folds > 1]:
@@ -56,7 +58,7 @@ def _simulations(graph: Graph) -> Generator[str, None, Layout]:
     analysis, timed = graph.analysis, any(m.needs_likelihood for m in graph.analysis.listed)
     trial, simulator, notes = _try(graph.shared, likelihood=timed)
     yield from (f"simulator     {note}" for note in notes)
-    yield from _data(analysis, simulator, trial.layout, trial.x[0])
+    yield from _data(analysis, simulator, trial.layout, trial.x)
     yield f"failures      {_failures(trial)}"
     observations = len(analysis.observations)
     used = sum(analysis.counts) + sum(
@@ -73,10 +75,11 @@ def _simulations(graph: Graph) -> Generator[str, None, Layout]:
 
 
 def _data(
-    analysis: Analysis, simulator: SimulatorOptions | None, layout: Layout, row: Array
+    analysis: Analysis, simulator: SimulatorOptions | None, layout: Layout, x: Array
 ) -> Iterator[str]:
-    """Every statistic is tried on a simulation, and on each observation."""
-    observer = Observer.of(analysis.data_plan, layout, simulator, row)
+    """Every statistic is tried on the simulations `x`, and on each observation."""
+    observer = Observer.of(analysis.data_plan, layout, simulator)
+    observer.try_statistics(x)
     check_shape(analysis, observer.shapes)
     for name, observation in analysis.observations.items():
         with naming(f"observations.{name}"):

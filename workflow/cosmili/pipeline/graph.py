@@ -9,6 +9,7 @@ from cosmili.config.analysis import Analysis
 from cosmili.config.checks import check_analysis
 from cosmili.config.data import check_shape
 from cosmili.methods.method import Estimators, Method
+from cosmili.statistics.recipe import Recipe
 from cosmili.tasks.shared import Shared
 from cosmili.tasks.source import Shards, Stored
 from cosmili.tasks.task import Call, Input, Runs, Stage, Task, unkeyed
@@ -145,6 +146,7 @@ class Graph:
         methods = {
             method.label: {
                 "standing": method.standing,
+                "sees": self._sees(method),
                 "data": list(map(method.view(shared).batch_data, range(len(shared.batches)))),
                 "posteriors": self.posteriors[method.label],
                 "predictions": self.predictions.get(method.label),
@@ -153,7 +155,6 @@ class Graph:
                 "own_simulations": method.source.design_size
                 + method.source.simulations_per_observation,
             }
-            | {"sees": self._sees(method)}
             | self._learned_from(method)
             for method in analysis.listed
         }
@@ -213,11 +214,9 @@ class Graph:
         mocks = self.shared.set_folder(self.shared.training_key)
         return {mocks, *(shards.folder.parent for shards in self.shard_sets)}
 
-    def _sees(self, method: Method) -> Input:
-        """Methods that see the same should agree. Statistics add nothing to their parts."""
-        recipe, plan = method.recipe, self.analysis.data_plan
-        whole = recipe is None or (recipe.kept is None and not plan.cut)
-        return Input(None if whole else recipe, None if whole or not recipe else recipe.identity())
+    def _sees(self, method: Method) -> Recipe | None:
+        """None if that is as good as all the data, since statistics add nothing to their parts."""
+        return method.recipe if method.options.data or self.analysis.data_plan.cut else None
 
     def _learned_from(self, method: Method) -> dict[str, Any]:
         if not (found := self.estimators.get(method.source.label)):

@@ -22,6 +22,7 @@ from cosmili.statistics.own import OwnStatistic
 from cosmili.statistics.recipe import Measurer, Recipe, source_of
 
 SHAPES = "shapes.json"
+MOST_TRIED, MOST_TRIED_VALUES = 20, 10**6
 
 
 @dataclass(frozen=True)
@@ -64,20 +65,15 @@ class Observer:
     simulator: SimulatorOptions | None = None
 
     @classmethod
-    def of(
-        cls,
-        plan: DataPlan,
-        stored: Layout,
-        simulator: SimulatorOptions | None,
-        row: Array | None = None,
-    ) -> Self:
-        """With the data of a simulation as `row`, every statistic is tried on them."""
-        statistics, shapes = plan.recipe, plan.shapes(stored)
+    def of(cls, plan: DataPlan, stored: Layout, simulator: SimulatorOptions | None) -> Self:
+        shapes = plan.shapes(stored)
         raw = [name for name in shapes if name not in plan.statistics]
-        if row is not None:
-            parts = cls(statistics, Shapes(stored, shapes, raw)).measured(stored.split(row))
-            shapes |= {name: part.shape for name, part in parts.items()}
-        return cls(statistics, Shapes(stored, shapes, raw), simulator)
+        return cls(plan.recipe, Shapes(stored, shapes, raw), simulator)
+
+    def try_statistics(self, x: Array) -> None:
+        """On some simulations that succeeded, which shows any fault of theirs and their shapes."""
+        for row in x[: min(MOST_TRIED, MOST_TRIED_VALUES // x[0].size + 2)]:
+            self.measured(self.shapes.stored.split(row))
 
     def read(self, observation: Observation) -> Parts:
         """The parts that it gives, without computing anything."""
@@ -104,14 +100,20 @@ class Observer:
         return parts
 
     def measured(self, given: Mapping[str, Array]) -> Parts:
-        """With every statistic whose part is there."""
+        """With every statistic whose part is there. The first to succeed shows its shape."""
         parts = dict(given)
         for name, statistic in self.statistics.statistics.items():
             with naming(f"statistics.{name}"):
                 if (source := source_of(statistic)) in parts:
-                    found = self._measurer.measure(name, parts[source][None])[0]
-                    failed, shape = not np.isfinite(found).any(), self.shapes.every[name]
-                    parts[name] = _conformed(found, shape) if shape and not failed else found
+                    parts[name] = found = self._measurer.measure(name, parts[source][None])[0]
+                    shape = self.shapes.every[name] or found.shape
+                    if np.isfinite(found).any():  # a lone NaN stands for any shape
+                        self.shapes.every[name] = shape
+                        if found.shape != shape:
+                            raise InputError(
+                                f"it has {_size(found.shape)}, but a simulation has {_size(shape)}. "
+                                "A statistic must always have the same shape, so use fixed bins."
+                            )
         return parts
 
     def check(self, recipe: Recipe | None, parts: Parts) -> None:

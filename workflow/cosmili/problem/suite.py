@@ -6,6 +6,7 @@ import numpy as np
 
 from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError
+from cosmili.core.failures import valid_rows
 from cosmili.core.parts import Layout
 from cosmili.core.prior import Prior
 from cosmili.diagnostics.options import DiagnosticsSettings
@@ -61,14 +62,18 @@ class Suite:
     def read(self, rows: Array) -> dict[str, Rows]:
         return {name: part.read(rows) for name, part in self._parts.items()}
 
-    def first_row(self, unstored: Recipe | None) -> tuple[Array, Layout]:
-        """The first that did not fail, as it would be stored."""
-        measurer = Measurer(unstored or Recipe())
-        for row in self.rows[:, None]:
-            x, layout = measurer.of_simulations(self.read(row))
-            if layout and np.isfinite(x).all():
-                return x[0], layout
-        raise InputError("simulations: every row of x holds NaN or inf.")
+    def first_rows(self, unstored: Recipe | None, count: int) -> tuple[Array, Layout]:
+        """So many of those that did not fail, as they would be stored."""
+        measurer, found, known = Measurer(unstored or Recipe()), list[Array](), None
+        for start in range(0, len(self.rows), count):
+            x, layout = measurer.of_simulations(self.read(self.rows[start : start + count]))
+            if valid_rows(x).any():
+                found, known = [*found, *x[valid_rows(x)]], layout
+            if len(found) >= count:
+                break
+        if known is None:
+            raise InputError("simulations: every row of x holds NaN or inf.")
+        return np.array(found[:count]), known
 
     @property
     def reach(self) -> Array:

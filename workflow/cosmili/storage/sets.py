@@ -8,7 +8,7 @@ import numpy as np
 
 from cosmili.core.arrays import Array
 from cosmili.core.failures import valid_rows
-from cosmili.core.parts import Layout, Parts, texture_name
+from cosmili.core.parts import Layout, Parts
 from cosmili.storage.selected import SelectedShard
 from cosmili.storage.selections import Selection
 from cosmili.storage.shards import shaped
@@ -93,11 +93,6 @@ class SimulationSet:
 
         pieces = [piece(*each) for each in self._within(start, stop)]
         return {n: np.concatenate([shaped(p[n], s) for p in pieces]) for n, s in shapes.items()}
-
-    def succeeded(self, start: int, stop: int) -> Array:
-        """Whether each row did, without making any map again."""
-        names = [texture_name(name) if name in self.remade else name for name in self.layout.shapes]
-        return np.all([valid_rows(x) for x in self.read_parts(names, start, stop).values()], axis=0)
 
     def _within(self, start: int, stop: int) -> Iterator[tuple[SelectedShard, int, int]]:
         first = int(np.searchsorted(self._starts, start, side="right")) - 1

@@ -83,7 +83,7 @@ def write_observations(
     row = next(iter(mocks.values()), None)
     if suite and plan.statistics:
         dropped = plan.listed or ()
-        row, layout = Suite(suite, prior.build(), dropped).first_row(plan.unstored)
+        (row, *_), layout = Suite(suite, prior.build(), dropped).first_rows(plan.unstored, 1)
     if layout is None or (row is None and plan.statistics):
         theta = prior.build().draw(HOPELESS_ROWS, derive_rng(seed, "trial"))
         row, layout = first_valid("trial/first.zarr", theta, "")
@@ -92,15 +92,17 @@ def write_observations(
     options = model.options if model else None
     if isinstance(options, OwnOptions):
         options = options.adapted(Habits(masks[-1]))
-    observer = Observer.of(plan, layout, options, row)
+    observer = Observer.of(plan, layout, options)
+    if row is not None:
+        observer.try_statistics(row[None])
     check_shape(observer.shapes)
     with published(output) as draft:
         draft.mkdir()
-        observer.shapes.write(draft)
         for name, (observation, _) in observations.items():
             with naming(f"observations.{name}"):
                 given = layout.split(mocks[name]) if name in mocks else observer.read(observation)
                 _write(draft, name, observer, observer.measured(given), recipes)
+        observer.shapes.write(draft)
 
 
 def _write(

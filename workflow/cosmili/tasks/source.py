@@ -18,6 +18,7 @@ from cosmili.problem.simulations import Designs, Imported, SuiteFiles
 from cosmili.readers.files import files_in
 from cosmili.simulators.options import SimulatorOptions
 from cosmili.simulators.own.options import OwnOptions
+from cosmili.statistics.recipe import Recipe
 from cosmili.storage.sharding import plan_shards
 from cosmili.tasks.task import Call, Input, Runs, Stage, Task, unkeyed
 from cosmili.usercode.code import UserCode
@@ -238,7 +239,8 @@ class Source(ABC):
                 for code in codes
             },
             "seed": self.problem.seed,
-        } | ({"statistics": unstored.identity()[0]} if (unstored := self.plan.unstored) else {})
+            "statistics": (self.plan.unstored or self.plan.remade or Recipe()).identity()[0],
+        }
 
     @cached_property
     def prerequisites(self) -> list[Task]:

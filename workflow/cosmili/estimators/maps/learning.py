@@ -33,7 +33,7 @@ MIN_SIMULATIONS = 3000
 MIN_GAIN = 0.25
 # The whole schedule shows it at most so many pixels, or each row so often. A share is the trial.
 PIXELS, PASSES, EPOCHS, TRIAL_SHARE = 6 * 10**8, 40, 24, 0.25
-RATE, BATCH_ROWS, BATCH_VALUES, HELD_VALUES = 5e-3, 64, 2**21, 2**28
+RATE, BATCH_ROWS, BATCH_VALUES, HELD_VALUES = 5e-3, 64, 2**21, 2**27
 VALIDATION_ROWS, VALIDATION_VALUES = (100, 500), 2**23
 QUICK_POSTERIOR = PosteriorSettings(architecture="gaussian", guide=True, max_epochs=12)
 MOST_FOR_POSTERIOR, DRAWS, MAX_RESIDUAL = 10_000, 128, 4.0
@@ -165,4 +165,6 @@ class _Loader:
                     maps = {name: part[kept] for name, part in parts.items()}
                     features = self._features[numbers[kept]]
                     found.append(self._learned.inputs(self._description, features, maps))
-        return as_tensor(self._residuals[wanted]), as_tensor(np.concatenate(found))
+        return as_tensor(self._residuals[wanted]), torch.from_numpy(np.concatenate(found)).to(
+            self.device
+        )
