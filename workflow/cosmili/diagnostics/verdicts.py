@@ -1,6 +1,6 @@
 """All the tests of every chain of one observation, and the verdict that follows."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,7 +35,7 @@ class Result:
     fit: Outcome | None = None
     evidence: MethodEvidence | None = None
     likelihood: Outcome | None = None  # the test of the user's, if the chain rests on it
-    sees: str = ""  # the same for chains that should agree, and empty if they have all the data
+    sees: Sequence[str] = ()  # the parts that it rests on, unless that is all the data
 
 
 def assess(

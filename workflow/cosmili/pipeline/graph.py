@@ -9,7 +9,6 @@ from cosmili.config.analysis import Analysis
 from cosmili.config.checks import check_analysis
 from cosmili.config.data import check_shape
 from cosmili.methods.method import Estimators, Method
-from cosmili.statistics.recipe import Recipe
 from cosmili.tasks.shared import Shared
 from cosmili.tasks.source import Shards, Stored
 from cosmili.tasks.task import Call, Input, Runs, Stage, Task, unkeyed
@@ -146,7 +145,7 @@ class Graph:
         methods = {
             method.label: {
                 "standing": method.standing,
-                "sees": self._sees(method),
+                "recipe": method.recipe,
                 "data": list(map(method.view(shared).batch_data, range(len(shared.batches)))),
                 "posteriors": self.posteriors[method.label],
                 "predictions": self.predictions.get(method.label),
@@ -161,6 +160,7 @@ class Graph:
         given = {
             "name": analysis.name,
             "methods": methods,
+            "observations": unkeyed(shared.observations.path),  # for the shapes of the data
             "batches": shared.batches,
             "truths": {n: each.true_values(analysis) for n, each in analysis.observations.items()},
             "columns": analysis.columns,
@@ -213,10 +213,6 @@ class Graph:
         """Those under simulations/ that this config uses. Mocks lie in the training set's."""
         mocks = self.shared.set_folder(self.shared.training_key)
         return {mocks, *(shards.folder.parent for shards in self.shard_sets)}
-
-    def _sees(self, method: Method) -> Recipe | None:
-        """None if that is as good as all the data, since statistics add nothing to their parts."""
-        return method.recipe if method.options.data or self.analysis.data_plan.cut else None
 
     def _learned_from(self, method: Method) -> dict[str, Any]:
         if not (found := self.estimators.get(method.source.label)):

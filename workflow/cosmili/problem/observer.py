@@ -38,6 +38,11 @@ class Shapes:
         known = {name: shape for name in names if (shape := self.every[name])}
         return Layout(known) if len(known) == len(names) else None
 
+    def informative(self, recipe: Recipe | None) -> list[str]:
+        """The names of what it gives, or none if that is all: statistics add nothing to it."""
+        names = sorted((recipe or Recipe()).chosen(self.stored.shapes))
+        return [] if set(self.raw) <= set(names) else names
+
     @property
     def named(self) -> bool:
         """Whether the data are anything more than one array."""
@@ -111,8 +116,8 @@ class Observer:
                         self.shapes.every[name] = shape
                         if found.shape != shape:
                             raise InputError(
-                                f"it has {_size(found.shape)}, but a simulation has {_size(shape)}. "
-                                "A statistic must always have the same shape, so use fixed bins."
+                                f"it has {_size(found.shape)}, but a simulation has "
+                                f"{_size(shape)}. Its shape must be fixed, so use fixed bins."
                             )
         return parts
 

@@ -13,13 +13,13 @@ from cosmili import __version__
 from cosmili.core.arrays import Array
 from cosmili.core.chain import Chain
 from cosmili.core.formats import FORMAT_VERSION
-from cosmili.core.keys import digest
 from cosmili.diagnostics.evidence import MethodEvidence
 from cosmili.diagnostics.findings import Finding, Outcome
 from cosmili.diagnostics.predictive import check_fit
 from cosmili.diagnostics.standing import Standing, curves_prefix
 from cosmili.diagnostics.verdicts import Result, assess, constraint
 from cosmili.problem.columns import Columns
+from cosmili.problem.observer import Shapes
 from cosmili.statistics.recipe import Recipe
 from cosmili.storage.atomic import published, read_history, read_json
 from cosmili.storage.chains import chain_file
@@ -31,7 +31,7 @@ class Tested(TypedDict):
 
     standing: Standing
     data: list[dict[str, Path]]
-    sees: Recipe | None  # None if that is as good as all the data
+    recipe: Recipe | None
     posteriors: list[Path]
     predictions: list[Path] | None
     likelihood: list[Path] | None
@@ -47,6 +47,7 @@ def write_summary(
     *,
     name: str,
     methods: Mapping[str, Tested],
+    observations: Path,
     batches: list[list[str]],
     truths: Mapping[str, list[float] | None],
     columns: Columns,
@@ -56,6 +57,8 @@ def write_summary(
 ) -> None:
     curves, cheap = {}, _cheap_census(SimulationSet(pretraining), columns) if pretraining else {}
     counts = {label: _counts(method, cheap) for label, method in methods.items()}
+    shapes = Shapes.read(observations)
+    seen = {label: shapes.informative(method["recipe"]) for label, method in methods.items()}
     learning = {label: _learning(method) for label, method in methods.items()}
 
     def examine(observation: str) -> dict[str, MethodEvidence]:
@@ -66,23 +69,21 @@ def write_summary(
             curves.update({prefix + title: curve for title, curve in evidence.curves.items()})
         return found
 
-    shared, observations = examine(""), {}
+    shared, by_observation = examine(""), {}
     for batch, names in enumerate(batches):
         for observation in names:
             evidence = shared | examine(observation)
             found = {
-                label: _result(method, batch, observation, evidence.get(label))
+                label: _result(method, batch, observation, evidence.get(label), seen[label])
                 for label, method in methods.items()
             }
             results = assess(found, columns.prior, columns)
             for label, result in results.items():
                 result |= _numbers(found[label].chain, columns, truths[observation]) | counts[label]
                 result |= _merit(found[label].chain, columns, merit) if merit else {}
-                result |= (
-                    {"data": sees.kept} if (sees := methods[label]["sees"]) and sees.kept else {}
-                )
+                result |= {"data": seen[label]} if seen[label] else {}
                 result["diagnostics"] |= learning[label]
-            observations[observation] = results
+            by_observation[observation] = results
     summary = {
         "format": FORMAT_VERSION,
         "cosmili": __version__,
@@ -90,7 +91,7 @@ def write_summary(
         "key": output.name,
         "simulations": _census(SimulationSet(training)) if training else {},
         **({"pretraining": cheap} if cheap else {}),
-        "observations": observations,
+        "observations": by_observation,
     }
     with published(output) as draft:
         draft.mkdir()
@@ -98,7 +99,9 @@ def write_summary(
         (draft / "summary.json").write_text(json.dumps(_plain(summary), indent=1, allow_nan=False))
 
 
-def _result(method: Tested, batch: int, name: str, evidence: MethodEvidence | None) -> Result:
+def _result(
+    method: Tested, batch: int, name: str, evidence: MethodEvidence | None, seen: list[str]
+) -> Result:
     chain, fit = Chain.load(method["posteriors"][batch] / chain_file(name)), None
     if method["predictions"]:
         with np.load(method["predictions"][batch] / f"{name}.npz") as arrays:
@@ -107,9 +110,8 @@ def _result(method: Tested, batch: int, name: str, evidence: MethodEvidence | No
     if method["likelihood"]:
         stored = read_json(method["likelihood"][batch])
         likelihood = Outcome(stored["figures"], [Finding(*each) for each in stored["findings"]])
-    x, sees = np.load(method["data"][batch][name]), method["sees"]
-    label = digest(sees.identity()) if sees else ""
-    return Result(x, chain, method["standing"], fit, evidence, likelihood, label)
+    x = np.load(method["data"][batch][name])
+    return Result(x, chain, method["standing"], fit, evidence, likelihood, seen)
 
 
 def _numbers(chain: Chain, columns: Columns, truth: list[float] | None) -> dict[str, Any]:
