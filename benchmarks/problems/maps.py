@@ -9,7 +9,7 @@ from scipy import fft, optimize, stats
 
 from cosmili.core.prior import Prior, Uniform
 
-ROUNDS, DRAWS, FREEDOM = 3, 1200, 5
+MOST_ROUNDS, DRAWS, EFFECTIVE, FREEDOM = 10, 1200, 400, 5
 
 
 @dataclass(frozen=True)
@@ -77,13 +77,15 @@ class MapProblem:
             lambda latent: -log_posterior(latent), prior.to_latent(truth), method="Nelder-Mead"
         ).x
         shape = np.linalg.inv(_curvature(log_posterior, centre))
-        for _ in range(ROUNDS):
+        for _ in range(MOST_ROUNDS):
             proposal = stats.multivariate_t(centre, 1.5 * shape, FREEDOM, seed=rng)
             latent = proposal.rvs(DRAWS)
             logs = np.array([log_posterior(each) for each in latent]) - proposal.logpdf(latent)
             weights = np.exp(logs - logs.max())
             centre, shape = np.average(latent, 0, weights), np.cov(latent.T, aweights=weights)
-        assert weights.sum() ** 2 > 150 * weights @ weights
+            if weights.sum() ** 2 > EFFECTIVE * weights @ weights:
+                break
+        assert weights.sum() ** 2 > EFFECTIVE / 4 * weights @ weights
         theta = prior.from_latent(latent)
         return np.average(theta, 0, weights), np.diag(np.cov(theta.T, aweights=weights)) ** 0.5
 

@@ -23,6 +23,7 @@ BANDS_PER_OCTAVE, MOST_OCTAVES, FINEST_SMOOTHING = 2, 7, 0.7
 FEW_CHANNELS, MOST_CROSSED = 3, 6
 THRESHOLDS = (-1.5, 0.0, 1.5, 3.0)  # in standard deviations
 ANISOTROPY_BANDS = 3
+CHANNEL_SMOOTHING = 1.0  # in pixels
 FLOOR_ROUNDING = 1e-6  # of a map's standard deviation
 
 
@@ -33,6 +34,7 @@ def texture(grid: Grid) -> Measure:
         _moments(grid),
         _anisotropy(grid, bands),
     )
+    of_channels = _channel_moments(grid)
     first, second = np.triu_indices(channels, 1)
     crossed = (second - first == 1) | (channels <= MOST_CROSSED)
     first, second = first[crossed], second[crossed]
@@ -68,14 +70,15 @@ def texture(grid: Grid) -> Measure:
         coherence = (
             binned(modes[first], modes[second]) / jnp.sqrt(autos[first]) / jnp.sqrt(autos[second])
         )
-        raw = transform(grid.weighted(heights).mean(axis=0, keepdims=True))
+        plain = transform(grid.weighted(heights))
+        raw = plain.mean(axis=0, keepdims=True)
         raw_power = jnp.log(binned(raw, raw) + TINY) + jnp.log(
             jnp.mean(deviation**2) + np.finfo(float).tiny
         )
         spectra = [jnp.log(autos) + 2 * size[:, None], coherence, raw_power]
 
         mixed = jnp.tensordot(planes, modes, 1)
-        further = [anisotropy(mixed[0]), jax.lax.map(of_scales, mixed)]
+        further = [anisotropy(mixed[0]), jax.lax.map(of_scales, mixed), of_channels(heights, plain)]
         return jnp.concatenate([each.ravel() for each in (*one_point, *spectra, *further)])
 
     return grid.measure(of_maps)
@@ -109,6 +112,26 @@ def _anisotropy(grid: Grid, bands: Array) -> Callable[[jax.Array], jax.Array]:
         return (harmonics * power) @ bands.T / (bands @ power + TINY) @ pooling.T
 
     return quadrupoles
+
+
+def _channel_moments(grid: Grid) -> Callable[[jax.Array, jax.Array], jax.Array]:
+    """Each channel's skewness, kurtosis and coskewness with the mean, as it is and smoothed.
+
+    They take the whole of a large map, of which the logarithm's skew sees only a slab.
+    """
+    smoothing = np.exp(-0.5 * (CHANNEL_SMOOTHING * grid.spacing * grid.wavenumbers) ** 2)
+
+    def moments(maps: jax.Array) -> jax.Array:
+        heights = grid.standardised(maps)[1]
+        squares, common = heights**2, grid.weighted(heights).mean(axis=0)
+        products = [squares * heights, squares**2, heights * common**2]
+        return jnp.stack(list(map(grid.mean, products[: 3 if len(maps) > 1 else 2])))
+
+    def of_channels(heights: jax.Array, modes: jax.Array) -> jax.Array:
+        smooth = jnp.fft.irfftn(modes * smoothing.astype(np.float32), grid.field.sides, grid.axes)
+        return jnp.arcsinh(jnp.stack([moments(heights), moments(smooth)]))
+
+    return of_channels
 
 
 def _moments(grid: Grid) -> Callable[[jax.Array], jax.Array]:
