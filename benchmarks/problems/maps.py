@@ -127,6 +127,14 @@ TUNED = {
             source * _blob(grid, width, 0.3, 0.6) + stripes * np.sin(40 * grid.positions[0])
         ),
     ),
+    "halo-box": MapProblem(
+        (16, 16, 16),
+        {"mass": (1, 4), "radius": (0.08, 0.2), "gradient": (-1, 1)},
+        lambda grid, **_: np.ones(grid.sides),
+        lambda grid, mass, radius, gradient: (
+            mass / (1 + (grid.distance(0.5, 0.4, 0.6) / radius) ** 2) + gradient * grid.positions[2]
+        ),
+    ),
 }
 UNSEEN = {
     "turnover": MapProblem(
@@ -150,12 +158,13 @@ UNSEEN = {
         lambda grid, amplitude, slope, **_: amplitude**2 * _unit(grid.k**-slope),
         skew=lambda grid, skew, **_: skew,
     ),
-    "halo-box": MapProblem(
-        (16, 16, 16),
-        {"mass": (1, 4), "radius": (0.08, 0.2), "gradient": (-1, 1)},
-        lambda grid, **_: np.ones(grid.sides),
-        lambda grid, mass, radius, gradient: (
-            mass / (1 + (grid.distance(0.5, 0.4, 0.6) / radius) ** 2) + gradient * grid.positions[2]
+    "filament-box": MapProblem(
+        (20, 20, 20),
+        {"density": (1, 3), "thickness": (0.06, 0.15), "wave": (-0.5, 0.5)},
+        lambda grid, **_: 0.7 + 0.3 * _unit(grid.k**-1.0),
+        lambda grid, density, thickness, wave: (
+            density * np.exp(-np.hypot(*(x - 0.45 for x in grid.positions[:2])) / thickness)
+            + wave * np.cos(9 * grid.positions[2])
         ),
     ),
     "cluster": MapProblem(

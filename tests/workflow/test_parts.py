@@ -6,6 +6,7 @@ import yaml
 import zarr
 
 import cosmili
+from cosmili.core.errors import InputError
 from projects import REPOSITORY, Project
 
 MINE = {
@@ -38,6 +39,7 @@ def test_parts_with_a_catalogue_and_gaps_and_then_a_further_statistic(tmp_path, 
     statistics = project.settings["statistics"] | {
         "mean": {"function": "counting.py:mean", "of": "seen"}
     }
+    np.savetxt(tmp_path / "weights.txt", np.full(4, 0.25))
     monkeypatch.setenv("CALLS", str(tmp_path / "calls"))
     planned = project.edit(statistics=statistics).planned("train")
     assert planned == {
@@ -48,6 +50,10 @@ def test_parts_with_a_catalogue_and_gaps_and_then_a_further_statistic(tmp_path, 
     }
     project.run("train")
     assert not (tmp_path / "calls").exists()
+    np.savetxt(tmp_path / "weights.txt", [1, 0, 0, 0])
+    assert project.planned("train") == planned
+    with pytest.raises(InputError, match=r"a file that counting\.py:mean reads has changed"):
+        cosmili.load(project.results).sample(MINE)
 
 
 def test_maps_that_are_made_again_are_those_that_would_be_stored(tmp_path):

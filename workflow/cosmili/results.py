@@ -14,10 +14,13 @@ from cosmili.core.chain import Chain
 from cosmili.core.errors import InputError, suggestion
 from cosmili.core.formats import check_format
 from cosmili.core.parts import Parts
+from cosmili.core.sections import found_in
 from cosmili.problem.observer import Observer, Shapes
 from cosmili.problem.parameters import PriorSection
 from cosmili.statistics.recipe import Recipe
 from cosmili.storage.sets import SimulationSet
+from cosmili.usercode.code import UserCode
+from cosmili.usercode.versions import Versions
 
 if TYPE_CHECKING:
     from getdist import MCSamples
@@ -111,6 +114,9 @@ class Results:
         if not (stored or isinstance(x, Mapping)):
             return np.asarray(x, dtype=float)
         recipe = Recipe.model_validate(stored or {})
+        for code in found_in(recipe, UserCode):
+            if Versions(self.folder).current(code).version != code.version:
+                raise InputError(f"a file that {code.by_name()} reads has changed since the run.")
         first = next(iter(self._manifest["observations"].values()))
         observer = Observer(recipe, Shapes.read(self._existing(first).parent))
         if not isinstance(x, Mapping) and len(raw := observer.shapes.raw) > 1:

@@ -17,9 +17,12 @@ import numpy as np
 def simulate(theta, rng):
     return {"spectrum": rng.normal(theta[0], 1, 6), "map": rng.normal(0, 1, (16, 16))}
 def likelihood(theta, x): return 0.0
+def total(values): return values.sum()
 def broken(values): return values[99]
 def ragged(values): return values[values > 0]
 def words(values): return "many"
+def counting(values, calls=[]): return calls.append(1) or len(calls)
+def root(values): return np.nan if values[0] == 0 else 1
 """
 BASE = """
 name: parts
@@ -67,7 +70,8 @@ def own(name, of="spectrum"):
 @pytest.mark.parametrize("source", [{}, SUITE], ids=["simulator", "suite"])
 def test_a_selection_takes_the_place_of_its_part_unless_that_is_named(check, source):
     variants = {"uncut": {"method": "npe", "data": "spectrum"}}
-    printed = check(statistics=CUT, variants=variants, methods=["npe", "uncut"], **source)
+    statistics = CUT | own("total")["statistics"]  # which would bring back what is cut
+    printed = check(statistics=statistics, variants=variants, methods=["npe", "uncut"], **source)
     assert "data shape    map (16, 16), spectrum (6,)" in printed
     assert "npe: cut (4,), map (16, 16)\n" in printed
     assert "uncut: spectrum (6,)\n" in printed
@@ -82,6 +86,8 @@ def test_an_observation_may_come_in_any_container_and_needs_only_what_is_seen(ch
     observations = {
         f"o{i}": {"file": each} for i, each in enumerate(["mine.fits", "mine.h5", by_part])
     }
+    np.savetxt("table.txt", np.column_stack([np.ones(6), SPECTRUM]))
+    observations["table"] = {"file": by_part | {"spectrum": "table.txt"}, "column": {"spectrum": 2}}
     assert "ready" in check(observations=observations)
     assert "ready" in check(**mine("no-map.npz"), npe={"data": ["spectrum"]})
     assert "ready" in check(**mine("gaps.npz"), statistics=CUT)
@@ -96,6 +102,10 @@ def test_an_observation_may_come_in_any_container_and_needs_only_what_is_seen(ch
         (mine("gaps.npz"), "part spectrum: value 6 is nan.*select, gaps"),
         (mine({"spectra": "spectrum.txt"}), "no part 'spectra'. Did you mean 'spectrum'"),
         (own("broken"), "(?s)statistics.mine: sim.py:broken raised .*IndexError"),
+        (own("counting"), "statistics.mine: it gave other values for the same simulation"),
+        (own("root"), "the statistic mine gives NaN or inf for these data"),
+        ({"observations": {"mine": {"column": 2}}}, "say which part it is for"),
+        ({"statistics": {"cut": CUT["cut"] | {"keep": "1:5"}}}, "'1:5' is no position"),
         (own("words"), "statistics.mine: .* must return one array of real numbers"),
         (own("ragged", "map"), "statistics.mine: .* a simulation has"),
         (own("ragged", "maps"), "statistics.mine: of: there is no part 'maps'"),

@@ -196,6 +196,7 @@ CHANGES = [
     ("symmetries", ["flips"], {"train_estimator"}),
     ("statistics.own.function", "slow.py:spring", OF_STATISTIC | ON_DATA - ON_RAW, STATISTIC),
     ("statistics.own.of", "other", OF_STATISTIC | ON_DATA - ON_RAW, STATISTIC),
+    ("statistics.own.files", ["theta.txt"], OF_STATISTIC | ON_DATA - ON_RAW, STATISTIC),
     ("npe.data", ["x"], {"write_observations", "train_estimator"}, STATISTIC),
     ("unstored", ["x"], SIMULATOR, STATISTIC),
     ("plots.parameters", ["a"], {"plot_observation"}),

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cosmili.core.parts import Layout
+from cosmili.diagnostics.predictive import fit_of_groups
 from cosmili.statistics.description import Description
 from cosmili.statistics.options import TextureOptions
 
@@ -80,3 +81,21 @@ def test_pixels_that_never_vary_are_masked_whatever_an_observation_holds_there()
 )
 def test_what_counts_as_a_map(rows, is_map):
     assert bool(described(rows).maps) == is_map
+
+
+@pytest.mark.parametrize(
+    ("fault", "found"),
+    [
+        (lambda x: x, False),
+        (lambda x: x.round(3), False),
+        (lambda x: x * (np.arange(24) > 1), True),
+        (lambda x: x + 0.15 * RNG.normal(size=x.shape), True),
+    ],
+    ids=["none", "rounded", "a mask", "more noise"],
+)
+def test_a_few_replicas_show_a_fault_in_one_group_of_a_maps_statistics(fault, found):
+    maps = gaussian(101, (24, 24), slope=3)
+    description = described(maps[1:])
+    x, rows = (description.for_tests({"x": each})["x"] for each in (fault(maps[:1]), maps[1:]))
+    groups = [np.arange(x.size)[group] for group in description.groups("x")]
+    assert (fit_of_groups(x[0], rows, groups) < 0.05) == found

@@ -9,7 +9,7 @@ from cosmili.problem.parameters import Correlation
 from cosmili.problem.simulations import CheapImported, Imported, SuiteFiles
 from cosmili.problem.suite_data import part_sources
 from cosmili.problem.theta_table import ThetaTable
-from cosmili.readers.array_sources import RowFiles
+from cosmili.readers.array_sources import RowFiles, column_of
 from cosmili.readers.arrays import (
     column_index,
     column_name,
@@ -82,11 +82,12 @@ def _of_suite(suite: SuiteFiles, names: list[str]) -> Iterator[Reading]:
     else:
         taken = f"{describe_selection(table, None, path)}, in the order of `parameters`"
     yield f"{suite.key}.theta", suite.theta.file, _of_array(suite.theta.key) + taken
-    for name, x in part_sources(suite).items():
+    for name, x in (sources := part_sources(suite)).items():
         key = f"{suite.key}.x" + f".{name}" * (name != WHOLE)
         if isinstance(x, RowFiles):
             first, *_, last = 2 * (paths := x.paths())
-            taken = describe_selection(read_columns(first, x.key, "x"), suite.column, first)
+            column = column_of(suite.column, name, sources)
+            taken = describe_selection(read_columns(first, x.key, "x"), column, first)
             files = f"{len(paths):,} files, {first.name} to {last.name}"
             yield key, x, f"{files}; of each, {_of_array(x.key)}{taken}"
         elif is_text(x.file.path):

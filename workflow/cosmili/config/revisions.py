@@ -52,6 +52,8 @@ def _observation_differs(observation: Observation, simulator: SimulatorOptions |
     if not isinstance(source := observation.file, ArrayFile):
         return False
     file, column = source.file, observation.column
+    if isinstance(column, dict):
+        return False
     if file.download:
         return file.download == NAMED_ROWS and column is not None
     if simulator and not source.key and is_survey_file(file.path):
@@ -70,11 +72,11 @@ def _suite_differs(suite: Imported) -> bool:
     theta = read_columns(suite.theta.file.path, suite.theta.key, "theta")
     if theta.new_header or theta.new_cells:
         return True
-    if isinstance(x := suite.x, RowFiles):
-        return _columns_moved(read_columns(x.paths()[0], x.key, "x"), suite.column)
-    if isinstance(x, dict) or not is_text(x.file.path):
+    if isinstance(x := suite.x, dict) or isinstance(suite.column, dict):
         return False
-    return read_columns(x.file.path, None, "x").new_cells
+    if isinstance(x, RowFiles):
+        return _columns_moved(read_columns(x.paths()[0], x.key, "x"), suite.column)
+    return is_text(x.file.path) and read_columns(x.file.path, None, "x").new_cells
 
 
 def _columns_moved(table: Table, column: int | str | None) -> bool:

@@ -1,6 +1,6 @@
 """The posterior predictive check: do simulations from the posterior look like the data?"""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -39,14 +39,12 @@ def goodness_of_fit(x: Array, replicas: Array) -> float:
     return tail_probability(left_out[0], left_out[1:])
 
 
-def fit_of_parts(x: Mapping[str, Array], replicas: Mapping[str, Array]) -> float:
-    """The least of each part's chance and that of all together, allowing for their number.
+def fit_of_groups(x: Array, replicas: Array, groups: Sequence[Array]) -> float:
+    """The least chance of these groups of values, allowing for their number.
 
-    A fault in a short part would be lost among the values of a long one.
+    A fault in a few values would be lost among all the others.
     """
-    chances = [goodness_of_fit(x[name], replicas[name]) for name in x]
-    if len(x) > 1:
-        chances.append(goodness_of_fit(*(np.hstack(list(each.values())) for each in (x, replicas))))
+    chances = [goodness_of_fit(x[group], replicas[:, group]) for group in groups]
     return min(min(chances) * len(chances), 1.0)
 
 

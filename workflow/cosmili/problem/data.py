@@ -84,9 +84,17 @@ class DataPlan:
 
     @cached_property
     def cut(self) -> list[str]:
-        """The parts that a selection is made from: it says that not all of them is to be used."""
-        selections = (n for n, each in self.statistics.items() if isinstance(each, SelectOptions))
-        return sorted({name for selection in selections for name in self.recipe.sources(selection)})
+        """What a selection is made from, and the other statistics of its own part, which would
+        bring back the values that it leaves out."""
+        sources = {name: list(self.recipe.sources(name)) for name in self.statistics}
+        selections = {n for n, each in self.statistics.items() if isinstance(each, SelectOptions)}
+        own_parts = {sources[name][0] for name in selections}
+        uncut = {
+            name
+            for name, made_from in sources.items()
+            if own_parts & {*made_from} and not selections & {name, *made_from}
+        }
+        return sorted(uncut.union(*(sources[name] for name in selections)))
 
     def shapes(self, stored: Layout) -> dict[str, Shape | None]:
         """Of all the parts and statistics, or None where only computing one can tell.

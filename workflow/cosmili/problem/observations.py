@@ -1,6 +1,6 @@
 """The data to analyse: a file, values, or a mock."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,7 +12,7 @@ from cosmili.core.errors import InputError, suggestion
 from cosmili.core.parts import WHOLE, Parts, missing_part
 from cosmili.core.sections import Section, as_list
 from cosmili.problem.parameters import PriorSection
-from cosmili.readers.array_sources import ArrayFile, FileOrParts, PartName
+from cosmili.readers.array_sources import ArrayFile, FileOrParts, PartName, column_of
 from cosmili.readers.arrays import describe_selection, named_arrays, read_columns, select_column
 from cosmili.readers.surveys.files import is_survey_file
 from cosmili.simulators.options import SimulatorOptions
@@ -24,8 +24,9 @@ class Observation(Section):
     file: FileOrParts | None = None
     """A text, .npy, .npz, HDF5, zarr, FITS or survey file. For data in parts, one with an array for
     each part, or a file under each part's name."""
-    column: int | str | None = None
-    """Which column of the file holds the data, by name or counted from 1 as they stand in it."""
+    column: int | str | dict[str, int | str] | None = None
+    """Which column of the file holds the data, by name or counted from 1 as they stand in it. For
+    several files, that of each part under its name."""
     values: list[Any] | dict[PartName, list[Any]] | None = None
     """The data themselves, or those of each part under its name."""
     truth: dict[str, float | list[float]] | None = None
@@ -92,7 +93,7 @@ class Observation(Section):
         if unknown := [name for name in sources if name not in names]:
             raise missing_part(unknown[0], names)
         return {
-            name: self._from_file(each, simulator, name) if self.file else np.array(each)
+            name: self._from_file(each, simulator, name, sources) if self.file else np.array(each)
             for name, each in sources.items()
         }
 
@@ -115,7 +116,9 @@ class Observation(Section):
             return simulator.describe_observation(path)
         if not key and len(held := named_arrays(path)) > 1:
             return f"of its arrays {', '.join(held)}, those that are named as a simulation's parts"
-        taken = describe_selection(read_columns(path, key, name), self.column, path)
+        taken = describe_selection(
+            read_columns(path, key, name), column_of(self.column, name, self.files), path
+        )
         return f"array {key}, {taken}" if key else taken
 
     def _by_name(
@@ -130,11 +133,19 @@ class Observation(Section):
         keys = {name: held.get(name) or held.get(name.lower()) for name in names}
         return {name: source.model_copy(update={"key": key}) for name, key in keys.items() if key}
 
-    def _from_file(self, source: ArrayFile, simulator: SimulatorOptions | None, name: str) -> Array:
+    def _from_file(
+        self,
+        source: ArrayFile,
+        simulator: SimulatorOptions | None,
+        name: str,
+        parts: Collection[str],
+    ) -> Array:
         path = source.file.verified()
         if simulator and (data := self._by_simulator(source, simulator)) is not None:
             return data
-        return select_column(read_columns(path, source.key, name), self.column, path)
+        return select_column(
+            read_columns(path, source.key, name), column_of(self.column, name, parts), path
+        )
 
     def _by_simulator(self, source: ArrayFile, simulator: SimulatorOptions) -> Array | None:
         """Its conventions apply only where the user has not chosen."""

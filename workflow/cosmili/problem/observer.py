@@ -77,8 +77,14 @@ class Observer:
 
     def try_statistics(self, x: Array) -> None:
         """On some simulations that succeeded, which shows any fault of theirs and their shapes."""
-        for row in x[: min(MOST_TRIED, MOST_TRIED_VALUES // x[0].size + 2)]:
-            self.measured(self.shapes.stored.split(row))
+        rows = x[: min(MOST_TRIED, MOST_TRIED_VALUES // x[0].size + 2)]
+        first, *_, again = (self.measured(self.shapes.stored.split(row)) for row in [*rows, x[0]])
+        for name in first:
+            if not np.array_equal(first[name], again[name], equal_nan=True):
+                raise InputError(
+                    f"statistics.{name}: it gave other values for the same simulation. It must "
+                    "neither draw random numbers nor keep anything from one call to the next."
+                )
 
     def read(self, observation: Observation) -> Parts:
         """The parts that it gives, without computing anything."""
@@ -100,7 +106,8 @@ class Observer:
                     parts[name] = _conformed(data, shape)
         if simulator and not alone:
             rows = {n: parts.get(n, np.zeros(shape))[None] for n, shape in stored.shapes.items()}
-            masked = stored.split(simulator.cut(stored.join(rows)[0]))
+            with naming(f"its parts, counted in the order {', '.join(stored.shapes)}"):
+                masked = stored.split(simulator.cut(stored.join(rows)[0]))
             parts |= {name: each for name, each in masked.items() if name in parts}
         return parts
 
@@ -132,6 +139,8 @@ class Observer:
                 )
             if name in parts and not np.isfinite(parts[name]).all():
                 cause = [each for each in present if not np.isfinite(parts[each]).all()][-1]
+                if cause not in self.shapes.raw and cause != present[-1]:
+                    raise InputError(f"the statistic {cause} gives NaN or inf for these data.")
                 with _naming_part(cause):
                     check_finite(parts[cause])
 
@@ -176,6 +185,8 @@ def _conformed(data: Array, shape: Shape) -> Array:
         fix = "Give the same values, in the same order."
         if data.ndim == 2 and len(data) == np.prod(shape):
             fix = "Choose one column with `column:`, or if commas are decimal marks, use points."
+        elif sorted(data.shape) == sorted(shape):
+            fix = "Put its axes in that order."
         raise InputError(f"it has {_size(data.shape)}, but a simulation has {_size(shape)}. {fix}")
     return data.reshape(shape)
 

@@ -74,8 +74,9 @@ class SuiteFiles(Section):
     group: int | str | None = None
     """The column of `theta`, by name or counted from 1, that tells which rows share a simulation.
     Rows with equal theta do in any case."""
-    column: int | str | None = None
-    """Which column of each row's file holds the data, by name or counted from 1."""
+    column: int | str | dict[str, int | str] | None = None
+    """Which column of each row's file holds the data, by name or counted from 1. For several
+    parts, that of each under its name."""
 
 
 class Imported(SuiteFiles):

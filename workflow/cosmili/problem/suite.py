@@ -14,6 +14,7 @@ from cosmili.problem.groups import find_groups, interleaved
 from cosmili.problem.simulations import SuiteFiles
 from cosmili.problem.suite_data import SuitePart, part_sources
 from cosmili.problem.theta_table import ThetaTable
+from cosmili.readers.array_sources import column_of
 from cosmili.statistics.recipe import Measurer, Recipe, Rows
 
 MAX_HELD_OUT_SHARE, MIN_HELD_OUT_GROUPS = 0.2, 20
@@ -23,9 +24,10 @@ ROWS_TO_COMPARE, VALUES_TO_COMPARE, STACKED_SIGMAS = 64, 4096, 3.5
 class Suite:
     def __init__(self, source: SuiteFiles, prior: Prior, unstored: Sequence[str] = ()) -> None:
         table, self._unstored = ThetaTable(source, prior), unstored
+        sources = part_sources(source)
         self._parts = {
-            name: SuitePart(each, source.column, ragged=name in unstored)
-            for name, each in part_sources(source).items()
+            name: SuitePart(each, column_of(source.column, name, sources), ragged=name in unstored)
+            for name, each in sources.items()
         }
         prior, free = table.free()
         self._prior, self.names = prior, prior.names  # a suite for pretraining may lack some

@@ -2,6 +2,7 @@
 
 import glob
 import re
+from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,7 +15,7 @@ from pydantic import (
 )
 
 from cosmili.core.errors import InputError
-from cosmili.core.parts import part_name
+from cosmili.core.parts import missing_part, part_name
 from cosmili.core.sections import Pinned, Section
 from cosmili.readers.files import DataFile, config_folder, config_path
 from cosmili.storage.hashes import files_sha256
@@ -120,3 +121,15 @@ SourceOrParts = Annotated[
     Annotated[ArraySource, Tag("[one]")] | Annotated[dict[PartName, ArraySource], Tag("[parts]")],
     Discriminator(_one_or_parts),
 ]
+Column = int | str | None
+
+
+def column_of(column: Column | dict[str, int | str], part: str, parts: Collection[str]) -> Column:
+    """The setting `column` for one of these parts."""
+    if isinstance(column, dict):
+        if unknown := [name for name in column if name not in parts]:
+            raise InputError(f"column: {missing_part(unknown[0], parts)}")
+        return column.get(part)
+    if column is not None and len(parts) > 1:
+        raise InputError(f"column: say which part it is for, as `column: {{PART: {column}}}`.")
+    return column

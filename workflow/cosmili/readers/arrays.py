@@ -27,6 +27,9 @@ def open_array(path: Path, key: str | None, default_key: str) -> Any:
     with _reading(path):
         found = _open(path)
         array = found if hasattr(found, "shape") else _choose(found, key, default_key, path)
+    if hasattr(array, "keys"):
+        example = f"{path.name}:{key or default_key}/{next(iter(array.keys()), 'NAME')}"
+        raise InputError(f"{path}: that is a group. Name an array in it, such as {example}.")
     if not hasattr(array, "shape") or not (array.dtype.names or array.dtype.kind in "biuf"):
         raise InputError(f"{path}: {key or 'its content'} is not an array of real numbers.")
     return array

@@ -19,7 +19,7 @@ MAX_UNEVENNESS = 0.3  # of pixels that are all distributed alike, in units of th
 # Other arrays are maps if they are large and, unless they are huge, their noise is fairly even.
 MIN_SIDE, MIN_PIXELS, HUGE, MAX_NOISE_RATIO = 16, 1024, 10_000, 5.0
 FEWEST_ROWS, MOST_ROWS, SAMPLE_VALUES = 24, 256, 2**22
-COARSE_PIXELS = 64
+COARSE_PIXELS, ROUNDED_SHARE = 64, 0.01
 
 
 def may_be_map(shape: Shape) -> bool:
@@ -60,9 +60,9 @@ class Description:
         return self._measures[name](rows)
 
     def for_tests(self, parts: Mapping[str, Array]) -> Parts:
-        """Each part as a vector. Besides its texture, a map has its means over a few patches.
+        """Each part as a vector. A map has its texture, the means of a few patches, and its zeros.
 
-        Those are left out if the texture alone is given, as for maps that were not stored.
+        The last two are left out if the texture alone is given, as for maps that were not stored.
         """
         found = {}
         for name in self.layout.shapes:
@@ -70,10 +70,21 @@ class Description:
                 found[name] = stored
             elif name in self.maps:
                 patches = _patch_means(self.maps[name], parts[name])
-                found[name] = np.hstack([self.texture(name, parts[name]), patches])
+                zeros = _excess_zeros(self.maps[name], parts[name])
+                found[name] = np.hstack([self.texture(name, parts[name]), patches, zeros])
             else:
                 found[name] = parts[name].reshape(len(parts[name]), -1)
         return found
+
+    def groups(self, name: str) -> list[slice]:
+        """Of a part's values `for_tests`, each worth its own test. The first is all of them."""
+        if name not in self.maps:
+            return [slice(None)]
+        from cosmili.statistics.texture import texture_groups
+
+        grid = self.maps[name]
+        patches = grid.field.channels * _patches(grid) ** grid.dimensions
+        return [slice(None), *texture_groups(grid), slice(-1 - patches, -1)]
 
     @cached_property
     def _measures(self) -> dict[str, Measure]:
@@ -109,9 +120,23 @@ def _is_map(rows: Array, varying: Array) -> bool:
     return large and all(map(noise_is_even, channels))
 
 
+def _excess_zeros(grid: Grid, rows: Array) -> Array:
+    """The share of the observed pixels that are zero, beyond a few that rounding may have made so.
+
+    That shows a mask which the simulations lack.
+    """
+    zeros = ((grid.field.arranged(rows) == 0) & (grid.weights > 0)).reshape(len(rows), -1)
+    return np.maximum(zeros.mean(axis=1, keepdims=True) - ROUNDED_SHARE - 3 / zeros.shape[1], 0)
+
+
+def _patches(grid: Grid) -> int:
+    """Along each axis."""
+    return max(round((COARSE_PIXELS / grid.field.channels) ** (1 / grid.dimensions)), 1)
+
+
 def _patch_means(grid: Grid, rows: Array) -> Array:
     maps = grid.weighted(grid.field.arranged(rows))
-    patches = max(round((COARSE_PIXELS / grid.field.channels) ** (1 / grid.dimensions)), 1)
+    patches = _patches(grid)
     for axis, side in zip(grid.axes, grid.field.sides, strict=True):
         maps = np.add.reduceat(maps, np.arange(patches) * side // patches, axis) * (patches / side)
     return maps.reshape(len(maps), -1)

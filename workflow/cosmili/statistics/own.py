@@ -9,6 +9,7 @@ import numpy as np
 from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError
 from cosmili.core.parts import Shape
+from cosmili.readers.files import DataFile
 from cosmili.statistics.base import Statistic
 from cosmili.usercode.reference import CodeReference
 
@@ -18,17 +19,23 @@ class OwnStatistic(Statistic):
 
     function: CodeReference
     """`file.py:name` of a function from one simulation's array to an array of a fixed shape."""
+    files: list[DataFile] = []
+    """Data files that it reads, unless Python itself opens them within the project."""
 
     def check(self, shape: Shape) -> None:
         return None
 
     def build(self, shape: Shape) -> Callable[[Sequence[Array] | Array], Array]:
         """Its rows may differ in shape."""
-        function = self._guarded(self.function.load)
+        for file in self.files:
+            file.verified()
+        with self.function.tracing_data():
+            function = self._guarded(self.function.load)
 
         def measure(rows: Sequence[Array] | Array) -> Array:
             # Each gets a copy, so that one which works in place changes nothing for the next.
-            results = [self._numbers(self._guarded(function, np.array(r, float))) for r in rows]
+            with self.function.tracing_data():
+                results = [self._numbers(self._guarded(function, np.array(r, float))) for r in rows]
             failed = [result.size == 1 and not np.isfinite(result).all() for result in results]
             first, *others = [r for r, f in zip(results, failed, strict=True) if not f] or results
             if other := next((r.shape for r in others if r.shape != first.shape), None):

@@ -7,7 +7,7 @@ All are logarithms or ratios, so that they stay well behaved over a wide prior.
 """
 
 from collections.abc import Callable
-from itertools import combinations_with_replacement
+from itertools import accumulate, combinations_with_replacement, pairwise
 
 import jax
 import jax.numpy as jnp
@@ -24,20 +24,16 @@ FEW_CHANNELS, MOST_CROSSED = 3, 6
 THRESHOLDS = (-1.5, 0.0, 1.5, 3.0)  # in standard deviations
 ANISOTROPY_BANDS = 3
 CHANNEL_SMOOTHING = 1.0  # in pixels
+SMALLEST = float(np.finfo(float).tiny)
+ONE_POINT_VALUES = 7  # of each channel
 FLOOR_ROUNDING = 1e-6  # of a map's standard deviation
+MEAN_ROUNDING = 0.01  # of the error of the mean, were the pixels independent
 
 
 def texture(grid: Grid) -> Measure:
     channels, bands = grid.field.channels, _bands(grid)
-    gaussianise, of_scales, anisotropy = (
-        gaussianiser(grid),
-        _moments(grid),
-        _anisotropy(grid, bands),
-    )
-    of_channels = _channel_moments(grid)
-    first, second = np.triu_indices(channels, 1)
-    crossed = (second - first == 1) | (channels <= MOST_CROSSED)
-    first, second = first[crossed], second[crossed]
+    gaussianise, anisotropy = gaussianiser(grid), _anisotropy(grid, bands)
+    of_scales, of_channels, (first, second) = _moments(grid), _channel_moments(grid), _pairs(grid)
     # The planes are the mean of the channels, and each of them if they are few.
     own = np.eye(channels)[: channels * (1 < channels <= FEW_CHANNELS)]
     planes = np.vstack([np.full(channels, 1 / channels), own]).astype(np.float32)
@@ -53,28 +49,23 @@ def texture(grid: Grid) -> Measure:
         mean, fluctuations = grid.centred(maps)
         deviation, heights = grid.standardised(fluctuations)
         heights, mean, deviation = heights.astype(np.float32), mean.ravel(), deviation.ravel()
+        # A mean that was taken out leaves only rounding, which tells how the map was saved.
+        mean *= abs(mean) > MEAN_ROUNDING * deviation / np.sqrt(grid.pixels)
         white, skew, centre, amplitude, floor = gaussianise(heights)
-        centre, amplitude, floor = (
-            mean + deviation * centre,
-            deviation * amplitude,
-            mean + deviation * floor,
-        )
-        size = jnp.log(amplitude + np.finfo(float).tiny)
+        centre, floor = mean + deviation * centre, mean + deviation * floor
+        size = jnp.log(deviation * amplitude + SMALLEST)
         extremes = [each(white, axis=grid.axes) for each in (jnp.min, jnp.max)]
         # Zero is often a special value, about which a lognormal's shift is 1 / this curvature.
-        curvature = -floor / (floor**2 + (FLOOR_ROUNDING * deviation) ** 2 + np.finfo(float).tiny)
+        curvature = -floor / (floor**2 + (FLOOR_ROUNDING * deviation) ** 2 + SMALLEST)
         one_point = [mean, centre, size, skew, curvature, *extremes]
 
         modes = transform(white)
         autos = binned(modes, modes) + TINY
-        coherence = (
-            binned(modes[first], modes[second]) / jnp.sqrt(autos[first]) / jnp.sqrt(autos[second])
-        )
+        roots = jnp.sqrt(autos)
+        coherence = binned(modes[first], modes[second]) / roots[first] / roots[second]
         plain = transform(grid.weighted(heights))
         raw = plain.mean(axis=0, keepdims=True)
-        raw_power = jnp.log(binned(raw, raw) + TINY) + jnp.log(
-            jnp.mean(deviation**2) + np.finfo(float).tiny
-        )
+        raw_power = jnp.log(binned(raw, raw) + TINY) + jnp.log(jnp.mean(deviation**2) + SMALLEST)
         spectra = [jnp.log(autos) + 2 * size[:, None], coherence, raw_power]
 
         mixed = jnp.tensordot(planes, modes, 1)
@@ -82,6 +73,19 @@ def texture(grid: Grid) -> Measure:
         return jnp.concatenate([each.ravel() for each in (*one_point, *spectra, *further)])
 
     return grid.measure(of_maps)
+
+
+def texture_groups(grid: Grid) -> list[slice]:
+    """Where it has the one-point values, the auto spectra, the cross spectra and the plain one."""
+    channels, bands = grid.field.channels, len(_bands(grid))
+    sizes = [ONE_POINT_VALUES * channels, channels * bands, len(_pairs(grid)[0]) * bands, bands]
+    return [slice(a, b) for a, b in pairwise(accumulate(sizes, initial=0)) if b > a]
+
+
+def _pairs(grid: Grid) -> tuple[Array, Array]:
+    first, second = np.triu_indices(grid.field.channels, 1)
+    crossed = (second - first == 1) | (grid.field.channels <= MOST_CROSSED)
+    return first[crossed], second[crossed]
 
 
 def _bands(grid: Grid) -> Array:

@@ -4,6 +4,8 @@ import importlib
 import os
 import shutil
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,7 +18,7 @@ from cosmili.usercode.code import UserCode
 from cosmili.usercode.imports import all_imports, local_imports
 from cosmili.usercode.loading import add_to_path, find_module, import_file
 from cosmili.usercode.sources import SourceFile, fingerprint
-from cosmili.usercode.tracing import is_own, start_tracing
+from cosmili.usercode.tracing import LOG_VARIABLE, data_folders, is_own, start_tracing
 
 
 class CodeReference(UserCode):
@@ -84,6 +86,20 @@ class CodeReference(UserCode):
         if not hasattr(module, self.name):
             raise InputError(f"{path} does not define '{self.name}'.")
         return getattr(module, self.name)
+
+    @contextmanager
+    def tracing_data(self) -> Iterator[None]:
+        """Meanwhile, files that are read beside it or in the project count as loaded by it."""
+        before = os.environ.get(LOG_VARIABLE)
+        if log := self.tracing_variables({}).get(LOG_VARIABLE):
+            os.environ[LOG_VARIABLE] = log
+        data_folders[:] = self.home, Path.cwd()
+        try:
+            yield
+        finally:
+            data_folders.clear()
+            if before:
+                os.environ[LOG_VARIABLE] = before
 
     def copy_to(self, folder: Path) -> None:
         """Its sources, and whatever else this process has imported from beside them."""

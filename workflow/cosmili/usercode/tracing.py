@@ -29,6 +29,8 @@ LAUNCHERS = re.compile(
 SYSTEM = ("/bin/", "/sbin/", "/lib/", "/lib64/", "/usr/bin/", "/usr/sbin/", "/usr/lib/", "/dev/")
 LIBRARY_FOLDERS = {"site-packages", "dist-packages", ".snakemake"}
 GO_BETWEENS = re.compile(r"/(tracing|subprocess)\.py|ctypes|pathlib")
+# While code runs whose data files count as a part of it: the folders that those may lie in.
+data_folders: list[Path] = []
 
 
 @lru_cache(maxsize=None)  # noqa: UP033  (an older Python may load this)
@@ -114,9 +116,13 @@ def _library(name: Any) -> list[Path]:
     return _module(os.fsdecode(name)) if name and _called_by_own_code() else []
 
 
-def _read_as_text(name: Any, _: Any, flags: int) -> list[Path]:
-    """As by `exec(open(name).read())`."""
+def _read(name: Any, _: Any, flags: int) -> list[Path]:
+    """Code, as by `exec(open(name).read())`, and any data in `data_folders`."""
     reads = isinstance(name, (str, Path)) and not flags & (os.O_WRONLY | os.O_RDWR)
+    if reads and data_folders and not str(name).endswith(".py"):
+        path = Path(name).absolute()
+        near = any(folder in path.parents for folder in data_folders)
+        return _module(str(name)) if near and "__pycache__" not in path.parts else []
     return _library(name) if reads and str(name).endswith(".py") else []
 
 
@@ -134,6 +140,6 @@ LOADS: dict[str, Any] = {
     "import": lambda module, file, *_: _module(file),  # given for compiled extensions alone
     "ctypes.dlopen": _library,
     "subprocess.Popen": lambda program, *rest: _command(*rest),
-    "open": _read_as_text,
+    "open": _read,
     "os.system": _command,
 }

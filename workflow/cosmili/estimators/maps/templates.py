@@ -59,11 +59,11 @@ def fit_templates(rows: PartRows, name: str, grid: Grid, fold_of: Array) -> list
         return np.linalg.pinv(grams[used].sum(0), hermitian=True) @ sums[used].sum(0)
 
     functions, flat = (np.concatenate(each) for each in zip(*sample, strict=True))
-    weigh = _InverseNoise(grid, flat - functions @ mean_without(None))
-    # Without the products of a fold with itself, the noise adds nothing on average.
-    signal = (total := sums.sum(0)) @ weigh(total).T - sum(each @ weigh(each).T for each in sums)
-    sizes, directions = np.linalg.eigh(signal)
-    chance = sum(np.sum(each * weigh(each)) for each in sums) / count * np.sqrt(2 * count / size)
+    weigh = _InverseNoise(grid, flat - functions @ (mean := mean_without(None)))
+    # The folds' scatter about the fit tells what the noise adds, however strong the patterns are.
+    noise = sum(each @ weigh(each).T for each in sums - grams @ mean) * folds / (folds - 1)
+    sizes, directions = np.linalg.eigh((total := sums.sum(0)) @ weigh(total).T - noise)
+    chance = np.trace(noise) / count * np.sqrt(2 * count / size)
     kept = np.flatnonzero(sizes > ABOVE_CHANCE * max(-sizes[0], chance))[::-1][:MOST_TEMPLATES]
     found = []
     for fold in range(folds if kept.size else 0):

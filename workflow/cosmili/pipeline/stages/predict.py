@@ -13,7 +13,7 @@ from cosmili.core.failures import valid_rows
 from cosmili.core.parts import Layout, Parts
 from cosmili.core.progress import Progress
 from cosmili.core.seeds import derive_rng
-from cosmili.diagnostics.predictive import BAND_LEVELS, fit_of_parts
+from cosmili.diagnostics.predictive import BAND_LEVELS, fit_of_groups
 from cosmili.problem.model import Model
 from cosmili.problem.observer import Shapes
 from cosmili.sampling.weights import systematic_resample
@@ -49,14 +49,14 @@ def simulate_predictions(
             count = replicas if has_maps else min(replicas, max(MAX_VALUES // x.size, 50))
             theta = chain.theta[systematic_resample(chain.weights, count, rng)]
             seeds = rng.integers(2**64, size=count, dtype=np.uint64)
-            observed, rows = _described(simulator, model, seen, x, theta, seeds)
-            np.savez(draft / f"{name}.npz", **_compared(observed, rows, seen))
+            description, pieces = _replicas(simulator, model, seen, theta, seeds)
+            np.savez(draft / f"{name}.npz", **_compared(description, x, pieces))
 
 
-def _described(
-    simulator: Simulator, model: Model, layout: Layout, x: Array, theta: Array, seeds: Array
-) -> tuple[Parts, list[Parts]]:
-    """The data, and the replicas that succeeded in pieces, with any maps as their statistics."""
+def _replicas(
+    simulator: Simulator, model: Model, layout: Layout, theta: Array, seeds: Array
+) -> tuple[Description, list[Parts]]:
+    """Those that succeeded, in pieces, with any maps as their statistics."""
     block, description, pieces = model.options.block_rows, None, list[Parts]()
     size = max(VALUES_AT_ONCE // layout.size, rows_to_look_at(layout))
     size += -size % block
@@ -67,18 +67,21 @@ def _described(
             pieces.append(description.for_tests(layout.split(rows)))
         if sum(part.size for piece in pieces for part in piece.values()) > MAX_VALUES:
             break
-    return (description or Description(layout, {})).for_tests(layout.split(x[None])), pieces
+    return description or Description(layout, {}), pieces
 
 
-def _compared(observed: Parts, pieces: list[Parts], layout: Layout) -> dict[str, Any]:
+def _compared(description: Description, data: Array, pieces: list[Parts]) -> dict[str, Any]:
+    observed = description.for_tests(description.layout.split(data[None]))
     x = np.hstack(list(observed.values()))[0]
     p_value, bands, count = np.nan, np.full((len(BAND_LEVELS), x.size), np.nan), 0
     if pieces:
-        rows = {name: np.concatenate([piece[name] for piece in pieces]) for name in observed}
-        p_value, joined = fit_of_parts(observed, rows), np.hstack(list(rows.values()))
-        bands, count = np.quantile(joined, BAND_LEVELS, axis=0), len(joined)
+        rows = np.concatenate([np.hstack(list(piece.values())) for piece in pieces])
+        places = Layout.of(observed).split(np.arange(x.size))
+        groups = [places[name][group] for name in places for group in description.groups(name)]
+        p_value = fit_of_groups(x, rows, groups + [np.arange(x.size)] * (len(places) > 1))
+        bands, count = np.quantile(rows, BAND_LEVELS, axis=0), len(rows)
     sizes = {
-        name if part.size == np.prod(layout.shapes[name]) else f"statistics of {name}": part.size
+        f"the statistics of {name}" if name in description.maps else name: part.size
         for name, part in observed.items()
     }
     return {
