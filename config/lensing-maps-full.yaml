@@ -30,8 +30,8 @@ statistics:
   power: {name: power}
 
 variants:
-  power-only: {method: npe, data: [power]}
-npe: {data: [map]}
+  power-only: {method: npe, data: [power], members: 3}
+npe: {data: [map], members: 3}
 methods: [npe, power-only]
 
 plots: {parameters: [Omega_c, sigma8, w0]}

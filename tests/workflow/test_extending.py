@@ -36,14 +36,14 @@ METHOD = """
 import numpy as np
 
 from cosmili.core.chain import Chain
-from cosmili.core.sections import Section
+from cosmili.core.sections import MethodSettings
 from cosmili.methods.method import Figure, Method
 from cosmili.storage.chains import save_chains
 from cosmili.tasks.shared import POSTERIORS
 from cosmili.tasks.task import Call, Runs, Stage
 
 
-class GuessOptions(Section):
+class GuessOptions(MethodSettings):
     width: float = 1
 
 

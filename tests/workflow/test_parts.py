@@ -68,10 +68,8 @@ def test_maps_that_are_made_again_are_those_that_would_be_stored(tmp_path):
     assert "the part map" in (project.results / "report.html").read_text()
     remade = cosmili.load(project.results)
     assert list(remade.simulations.parts) == ["map texture"]
-    textures, (power,) = (
-        remade.simulations.x,
-        project.results.glob("statistics/*/training/*300.zarr"),
-    )
+    textures = remade.simulations.x
+    power = min(project.results.glob("statistics/*/training/*.zarr"))
     front = remade.posterior("npe").ensemble.members[0].front
 
     project.edit(unstored=[]).run("simulate")
