@@ -6,6 +6,7 @@ dependencies:
   - pip:
       - arviz-stats>=0.8
       - astropy>=7
+      - camb>=2
       - getdist>=1.7
       - h5py>=3.11
       - jax[cuda13]>=0.10

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from cosmili.notebook import ConfiguredSimulator
     from cosmili.results import Results
 
 __version__ = "0.2.0"
@@ -14,3 +15,10 @@ def load(folder: str | Path) -> "Results":
     from cosmili.results import Results
 
     return Results(Path(folder).expanduser())
+
+
+def simulator(config: str | Path) -> "ConfiguredSimulator":
+    """The simulator of a config. Any download or emulator that it lacks is made in resources/."""
+    from cosmili.notebook import ConfiguredSimulator
+
+    return ConfiguredSimulator(Path(config).expanduser())

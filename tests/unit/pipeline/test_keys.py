@@ -18,7 +18,7 @@ from cosmili.pipeline.edits import design_of
 from cosmili.pipeline.history import History
 from cosmili.pipeline.planning.site import Site
 from cosmili.pipeline.targets import Targets
-from cosmili.simulators.registry import SIMULATORS
+from cosmili.simulators.choice import SIMULATORS
 from cosmili.tasks.task import Call
 from projects import ANALYSES
 

@@ -1,7 +1,7 @@
 import pytest
 from pydantic import TypeAdapter
 
-from cosmili.simulators.registry import AnySimulator
+from cosmili.simulators.choice import AnySimulator
 
 KIDS = {
     "name": "lensing",

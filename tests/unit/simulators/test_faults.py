@@ -21,6 +21,7 @@ from cosmili.simulators.own.habits import Habits
 from cosmili.simulators.own.options import CommandOptions, FunctionOptions
 from cosmili.simulators.own.trial.bench import Bench
 from cosmili.simulators.own.trial.contract import check_contract
+from cosmili.simulators.probe import Probe
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork")
 NAMES = ["a", "b"]
@@ -55,7 +56,9 @@ def awk(body, arguments="{a} {seed32}"):
 
 def trial(options, *, rows_overlap=True):
     section = PriorSection.model_validate({"parameters": {n: {"uniform": [0, 1]} for n in NAMES}})
-    bench = Bench(options, NAMES, section.build(), np.random.default_rng(3))
+    bench = Bench(
+        options, Probe.whole(options, NAMES).inputs, section.build(), np.random.default_rng(3)
+    )
     return *check_contract(bench, rows_overlap=rows_overlap), bench.rows_run
 
 

@@ -4,7 +4,7 @@ from matplotlib.text import Text
 from pydantic import TypeAdapter
 
 from cosmili.plotting.predictions import MAX_POINTS, predictions_figure
-from cosmili.simulators.registry import AnySimulator
+from cosmili.simulators.choice import AnySimulator
 
 SIGMAS = np.arange(-2, 3)[:, None]
 ODD_NAME = r"_my $\frac$"  # Matplotlib would hide it for its start, and fail to typeset the rest

@@ -10,7 +10,8 @@ import pytest
 import yaml
 from pydantic import TypeAdapter
 
-from cosmili.simulators.registry import BUILT_INS, AnySimulator
+from cosmili.simulators.choice import AnySimulator
+from cosmili.simulators.registry import BUILT_INS
 
 FOLDER = Path(__file__).with_name("references")
 CASES = yaml.safe_load((FOLDER / "cases.yaml").read_text())

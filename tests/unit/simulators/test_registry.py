@@ -4,7 +4,8 @@ import pytest
 from pydantic import TypeAdapter, ValidationError
 
 from cosmili.core.registries import Registry
-from cosmili.simulators.registry import BUILT_INS, REGISTERED, AnySimulator
+from cosmili.simulators.choice import AnySimulator
+from cosmili.simulators.registry import BUILT_INS, REGISTERED
 from projects import REPOSITORY, run
 
 SIMULATOR = TypeAdapter(AnySimulator)
@@ -41,7 +42,8 @@ def test_checking_any_simulator_loads_no_heavy_library():
     code = """
 import contextlib, sys, pydantic
 from cosmili.core.errors import InputError
-from cosmili.simulators.registry import BUILT_INS, AnySimulator
+from cosmili.simulators.choice import AnySimulator
+from cosmili.simulators.registry import BUILT_INS
 
 for options in map(pydantic.TypeAdapter(AnySimulator).validate_python, BUILT_INS):
     with contextlib.suppress(InputError):  # some need a certain number of parameters

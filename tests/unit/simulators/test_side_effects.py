@@ -33,7 +33,7 @@ def test_a_row_function_of_a_spectrum_keeps_jaxs_defaults(tmp_path):
     )
     code = """
 import numpy as np, pydantic
-from cosmili.simulators.registry import AnySimulator
+from cosmili.simulators.choice import AnySimulator
 
 given = {"function": "sim.py:simulate", "spectrum": {"wavenumbers": [0.1, 0.2]}}
 simulator = pydantic.TypeAdapter(AnySimulator).validate_python(given).build(["sigma8"])

@@ -6,7 +6,7 @@ from cosmili.problem.data import DataPlan
 from cosmili.problem.observations import Observation
 from cosmili.problem.observer import Observer
 from cosmili.sampling.weights import normalised
-from cosmili.simulators.supernovae.distances import fiducial_moduli
+from cosmili.simulators.supernovae.moduli import fiducial_moduli
 from cosmili.simulators.supernovae.options import SupernovaeOptions
 
 DES, PANTHEON = "supernovae/DES-SN5YR_HD.csv", "supernovae/Pantheon+SH0ES.dat"

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from scipy import integrate, stats
 
 from benchmarks.accuracy.costly_methods import GRID, JLA_PRIOR
+from cosmili.cosmology.distances import distance_integral
 from cosmili.sampling.weights import normalised
-from cosmili.simulators.supernovae.distances import distance_integral
 from cosmili.simulators.supernovae.options import SupernovaeOptions
 
 

@@ -70,7 +70,7 @@ def test_pixels_that_never_vary_are_masked_whatever_an_observation_holds_there()
 @pytest.mark.parametrize(
     ("rows", "is_map"),
     [
-        (RNG.normal(size=(60, 8, 8)), True),
+        (RNG.normal(size=(60, 8, 13)), True),
         (RNG.normal(size=(60, 16, 16, 3)), True),
         (RNG.normal(size=(60, 32, 32)) + RNG.normal(size=(60, 1, 1)) * np.arange(32), True),
         (RNG.normal(1, 0.1, (60, 55, 20)) * np.geomspace(1, 1e3, 20), False),

@@ -2,25 +2,29 @@
 
 from collections.abc import Generator, Iterator
 from dataclasses import replace
-from typing import cast
 
+from cosmili.boltzmann.options import Power
+from cosmili.boltzmann.stored import read_about
+from cosmili.boltzmann.tasks import FIT
 from cosmili.config.analysis import Analysis
 from cosmili.config.checks import check_analysis
 from cosmili.config.data import check_shape
+from cosmili.config.emulators import impossible_share
 from cosmili.config.pretraining import cheap_suite
 from cosmili.config.readings import describe_files
 from cosmili.core.arrays import Array
 from cosmili.core.errors import naming
 from cosmili.core.parts import Layout
 from cosmili.core.progress import duration
+from cosmili.core.sections import found_in
 from cosmili.pipeline.graph import Graph
 from cosmili.pipeline.planning.pilots import Trial, try_simulator
 from cosmili.problem.observer import Observer
 from cosmili.problem.simulations import CheapImported, Imported, check_same_shape
 from cosmili.problem.suite import Suite
 from cosmili.simulators.options import SimulatorOptions
-from cosmili.simulators.own.options import OwnOptions
 from cosmili.tasks.source import Source
+from cosmili.tasks.task import run_here
 from cosmili.tasks.trial import try_contract
 
 SUITE_ROWS = 8
@@ -28,13 +32,22 @@ SUITE_ROWS = 8
 
 def check_project(graph: Graph) -> Iterator[str]:
     analysis = graph.analysis
-    for task in graph.shared.prerequisites:
-        if not task.path.exists():
-            task.run()
+    run_here([task for task in graph.shared.prerequisites if task.stage is not FIT])
     check_analysis(analysis)
     yield f"parameters    {', '.join(analysis.prior.free_names)}"
     yield f"methods       {', '.join(analysis.methods)}"
     yield from (f"read          {line}" for line in describe_files(analysis))
+    for probe in analysis.probes:
+        if probe.label or probe.options.parameters:
+            given = (n if n == e else f"{n} = {e}" for n, e in probe.inputs.expressions.items())
+            yield f"model         {probe.label or 'it'} takes {', '.join(given)}"
+    powers = {power.emulator: power for power in found_in(analysis, Power)}.values()
+    yield from (f"emulator      {_emulator(power)}" for power in powers)
+    if share := impossible_share(analysis.simulator, analysis.prior_section):
+        yield f"left out      {share:.1%} of the prior, where w0 + wa ≥ 0 or a density is negative"
+    if not all(power.path.exists() for power in powers):
+        yield "The config is ready to run. The simulator can be timed once it has its emulator."
+        return
     if isinstance(analysis.simulations, Imported):
         suite = Suite(analysis.simulations, analysis.training_prior, analysis.unstored or ())
         yield f"simulations   {len(suite.rows):,} of {len(suite.theta):,} rows lie within the prior"
@@ -51,6 +64,13 @@ def check_project(graph: Graph) -> Iterator[str]:
         with naming("pretraining", always=True):
             yield from _pretraining(graph, graph.shared.cheap, layout)
     yield "The config is ready to run."
+
+
+def _emulator(power: Power) -> str:
+    if not power.path.exists():
+        return f"to be fitted to at least {power.first_runs} runs of CAMB, of some seconds each"
+    about = read_about(power.path)
+    return f"{power.path}, from {about['runs']} runs of CAMB, with an error of {about['error']:.2%}"
 
 
 def _simulations(graph: Graph) -> Generator[str, None, Layout]:
@@ -116,11 +136,11 @@ def _try(source: Source, *, likelihood: bool = False) -> tuple[Trial, SimulatorO
     model, simulator = source.model(*["log_likelihood"] * likelihood), source.simulator
     prior, seed, notes = source.prior.build(), source.problem.seed, list[str]()
     assert simulator
-    if isinstance(simulator, OwnOptions) and (task := source.trial):
+    if task := source.trial:
         untried, alone = task.call.given["model"].value, task.call.given["one_at_a_time"]
         habits, found = try_contract(untried, prior, seed, one_at_a_time=alone)
         notes += found or ["its rows are independent, and their seeds repeat them"]
-        options = cast(OwnOptions, model.options).adapted(habits, 1 if alone else None)
+        options = model.options.adapted(habits, 1 if alone else None)
         model, simulator = replace(model, options=options, trial=None), simulator.adapted(habits)
     model = replace(model, recipe=source.plan.remade)
     return try_simulator(model, prior, seed, likelihood=likelihood), simulator, notes

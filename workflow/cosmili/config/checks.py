@@ -1,19 +1,25 @@
 """Checks that span sections of the config or read its files, made before any job starts."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from cosmili.boltzmann.quantities import typical
 from cosmili.config.analysis import Analysis
 from cosmili.config.data import check_data, check_observations
+from cosmili.config.emulators import impossible_share
 from cosmili.config.pretraining import check_pretraining, pretraining_layout
 from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError, naming, suggestion
 from cosmili.core.parts import Layout
-from cosmili.core.prior import Prior
 from cosmili.diagnostics.options import FEWEST_FOR_FOLDS
-from cosmili.problem.parameters import MAX_PARAMETERS
+from cosmili.problem.parameters import MAX_PARAMETERS, PriorSection
 from cosmili.problem.simulations import Imported
 from cosmili.problem.suite import Suite
 from cosmili.readers.files import files_in
+from cosmili.simulators.choice import probes_of
+from cosmili.simulators.options import SimulatorOptions
+from cosmili.simulators.probe import Probe
 
 PRIOR_DRAWS = 20_000
 # The share of a new prior that may lie where no simulation does.
@@ -35,14 +41,13 @@ def check_analysis(analysis: Analysis) -> Layout | None:
             if observation.is_mock and analysis.simulator is None:
                 raise InputError("a mock needs a simulator. Give the data as file or values.")
     with naming("simulator"):
-        layout = analysis.simulator.layout(analysis.names) if analysis.simulator else None
+        simulator = analysis.simulator
+        layout = Probe.whole(simulator, analysis.names).layout() if simulator else None
     check_pretraining(analysis)
+    _check_ranges(analysis)
     if any(file.pending for file in files_in(analysis)):
         return None
     count = _check_priors(analysis)
-    if analysis.simulator:
-        for prior in (analysis.training_prior, analysis.prior):
-            analysis.simulator.check_prior(_ranges(prior))
     if isinstance(analysis.simulations, Imported):
         with naming("simulations"):
             suite = Suite(analysis.simulations, analysis.training_prior, analysis.unstored or ())
@@ -50,9 +55,6 @@ def check_analysis(analysis: Analysis) -> Layout | None:
     on_training_set = any(method.uses_training_set for method in analysis.sources)
     if on_training_set:
         _check_folds(analysis, count)
-    if cheap := analysis.cheap_simulator:
-        with naming("pretraining.simulator", always=True):
-            cheap.check_prior(_ranges(analysis.pretraining_section.build()))
     pretraining_layout(analysis)
     if on_training_set and analysis.new_prior:
         with naming("new_prior"):
@@ -126,7 +128,8 @@ def _check_priors(analysis: Analysis) -> int:
     with naming("correlations"):
         theta = analysis.prior.draw(100, np.random.default_rng(0))
         training_prior = analysis.training_prior
-    for name, values in analysis.columns(theta).items():
+    columns = replace(analysis.columns, quantities=analysis.columns.quantities and typical)
+    for name, values in columns(theta).items():
         if not np.isfinite(values).any():
             raise InputError(f"derived.{name}: it is NaN or infinite all over the prior.")
     for name, observation in analysis.observations.items():
@@ -141,10 +144,19 @@ def _check_priors(analysis: Analysis) -> int:
     return sum(analysis.counts)
 
 
-def _ranges(prior: Prior) -> dict[str, tuple[float, float]]:
-    """Of every parameter, fixed ones too, without the far tails."""
-    low, high = prior.with_fixed(np.stack(prior.reach(RANGE_DRAWS))).tolist()
-    return dict(zip(prior.names, zip(low, high, strict=True), strict=True))
+def _check_ranges(analysis: Analysis) -> None:
+    """That each model is right all over the priors, but for their far tails."""
+
+    def check(simulator: SimulatorOptions | None, section: PriorSection) -> None:
+        for probe in probes_of(simulator, section.names):
+            probe.check_prior(section.uncorrelated().span(RANGE_DRAWS))
+        impossible_share(simulator, section)
+
+    for section in (analysis.training_section, analysis.prior_section):
+        check(analysis.simulator, section)
+    if analysis.cheap_simulator:
+        with naming("pretraining.simulator", always=True):
+            check(analysis.cheap_simulator, analysis.pretraining_section)
 
 
 def _simulations_needed(analysis: Analysis, suite: Suite) -> tuple[int, str]:

@@ -45,16 +45,14 @@ def check_observations(analysis: Analysis, layout: Layout | None) -> None:
             elif analysis.statistics or observation.may_be_parts:
                 continue
             else:
-                x = np.atleast_1d(observation.read(simulator)[WHOLE].squeeze())
-                check_finite(x := simulator.cut(x) if simulator else x)
-                parts = {WHOLE: x}
+                whole = np.atleast_1d(observation.read(simulator)[WHOLE].squeeze())
+                parts = {WHOLE: simulator.cut(whole) if simulator else whole}
+                check_finite(parts[WHOLE])
             only = layout and len(layout.shapes) == 1 and next(iter(layout.shapes))
-            if (
-                simulator
-                and (whole := parts.get(only or WHOLE)) is not None
-                and np.isfinite(whole).all()
-            ):
-                simulator.check_observation(whole, analysis.names)
+            for probe in analysis.probes:
+                x = parts.get(probe.label or only or WHOLE)
+                if x is not None and np.isfinite(x).all():
+                    probe.options.check_observation(x, probe.inputs.names)
         # Data that are given tell the size even if the simulator cannot yet.
         for method in analysis.sources if not observer and parts[WHOLE].ndim == 1 else ():
             method.check_layout(Layout.whole(parts[WHOLE].shape))

@@ -6,6 +6,7 @@ from cosmili.core.parts import Layout
 from cosmili.problem.simulations import CheapImported, CheapSimulated
 from cosmili.problem.suite import Suite
 from cosmili.readers.files import files_in
+from cosmili.simulators.probe import Probe
 
 MIN_ROWS = 100
 
@@ -33,7 +34,7 @@ def check_pretraining(analysis: Analysis) -> None:
     if sum(given.count) < MIN_ROWS:
         raise InputError(f"pretraining.count: at least {MIN_ROWS} are needed.")
     try:
-        given.simulator.check(section.names)
+        Probe.whole(given.simulator, section.names).layout()
     except InputError as error:
         hint = " List any that it lacks under pretraining.without." * ("parameter" in str(error))
         raise InputError(f"pretraining.simulator: {error}{hint}") from None
@@ -46,7 +47,7 @@ def pretraining_layout(analysis: Analysis) -> Layout | None:
         return None
     if isinstance(given, CheapImported):
         return cheap_suite(analysis, given).layout
-    return given.simulator.layout(analysis.pretraining_section.names)
+    return Probe.whole(given.simulator, analysis.pretraining_section.names).layout()
 
 
 def cheap_suite(analysis: Analysis, given: CheapImported) -> Suite:

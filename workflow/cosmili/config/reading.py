@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from cosmili.config.analysis import Analysis
+from cosmili.config.emulators import with_emulators
 from cosmili.config.loader import ConfigLoader
 from cosmili.config.revisions import with_revisions
 from cosmili.core.errors import InputError, suggestion
@@ -61,7 +62,7 @@ def parse_analysis(settings: Mapping[str, Any], folder: Path) -> Analysis:
         analysis = Analysis.model_validate(dict(settings), context={"folder": folder.resolve()})
     except ValidationError as error:
         raise InputError(_explain(error.errors(), settings)) from None
-    return with_revisions(analysis)
+    return with_emulators(with_revisions(analysis))
 
 
 def _explain(errors: list[ErrorDetails], settings: Mapping[str, Any]) -> str:

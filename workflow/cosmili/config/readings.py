@@ -19,6 +19,7 @@ from cosmili.readers.arrays import (
     read_columns,
 )
 from cosmili.readers.files import DataFile
+from cosmili.simulators.own.options import own_in
 from cosmili.simulators.spectrum.options import OwnSpectrum
 from cosmili.statistics.own import OwnStatistic
 
@@ -55,10 +56,10 @@ def describe_files(analysis: Analysis) -> list[str]:
 
 def _of_model(analysis: Analysis) -> Iterator[Reading]:
     if simulator := analysis.simulator:
-        own = dict(simulator.readings())
-        yield from (("simulator", file, taken) for file, taken in own.items())
-        if (file := getattr(simulator, "covariance", None)) and file not in own:
-            yield "simulator.covariance", file, _whole(file, "covariance")
+        yield from (("simulator", file, taken) for file, taken in simulator.readings())
+    for own in own_in(simulator):
+        if own.covariance:
+            yield "simulator.covariance", own.covariance, _whole(own.covariance, "covariance")
     for spectrum in found_in(simulator, OwnSpectrum):
         if isinstance(file := spectrum.wavenumbers, DataFile):
             yield "simulator.spectrum", file, _whole(file, "k")

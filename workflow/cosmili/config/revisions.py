@@ -16,6 +16,7 @@ from cosmili.readers.arrays import is_text, read_columns, select_column
 from cosmili.readers.surveys.files import is_survey_file
 from cosmili.readers.tables import Table
 from cosmili.simulators.options import SimulatorOptions
+from cosmili.simulators.probe import Probe
 
 S = TypeVar("S", bound=Section)
 # The one download of that release with a column of text. It may not be there yet to look at.
@@ -31,7 +32,11 @@ def with_revisions(analysis: Analysis) -> Analysis:
             if _observation_differs(observation, simulator):
                 changes["observations"][name] = _marked(observation, "file")
     with suppress(InputError):
-        if simulator and (fields := list(simulator.revised_files(analysis.names))):
+        if simulator and (
+            fields := list(
+                simulator.revised_files(Probe.whole(simulator, analysis.names).inputs.names)
+            )
+        ):
             changes["simulator"] = _marked(simulator, *fields)
     with suppress(InputError):
         if isinstance(simulations, Imported) and _suite_differs(simulations):

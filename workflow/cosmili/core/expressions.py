@@ -1,4 +1,4 @@
-"""Arithmetic on named arrays, for derived parameters. Nothing is ever passed to `eval`."""
+"""Arithmetic on named arrays, as a config writes it. Nothing is ever passed to `eval`."""
 
 import ast
 import re
@@ -43,6 +43,11 @@ def evaluate(expression: str, values: Mapping[str, Array]) -> Array:
     with np.errstate(all="ignore"):
         result = _value(tree.body, CONSTANTS | dict(values))
     return np.broadcast_to(result, next(iter(values.values())).shape)
+
+
+def names_used(expression: str) -> set[str]:
+    """Without those of the functions that it calls."""
+    return set(re.findall(r"(?<![\w.])([A-Za-z_]\w*)\b(?!\s*\()", expression))
 
 
 def _value(node: ast.expr, names: Mapping[str, Any]) -> Any:

@@ -17,6 +17,8 @@ from cosmili.core.arrays import Array
 # A value on a bound is nudged to this many standard deviations: Φ(−8) is about 6e-16.
 LATENT_LIMIT = 8.0
 
+SPANNING_ROWS = 4096
+
 
 @dataclass(frozen=True)
 class Uniform:
@@ -217,6 +219,12 @@ class Prior:
         flat = [isinstance(getattr(m, "base", m), Uniform) for m in self.marginals]
         low, high = self._each("from_latent", np.stack([extreme, -extreme]))
         return np.where(flat, self.low, low), np.where(flat, self.high, high)
+
+    def span(self, count: int) -> Array:
+        """Rows of theta all over that reach, of which many lie on its edges and in its corners."""
+        unit = np.random.default_rng(0).uniform(-0.5, 1.5, (SPANNING_ROWS, self.dimensions))
+        low, high = self.reach(count)
+        return self.with_fixed(np.clip(low + unit * (high - low), low, high))
 
     def log_density(self, theta: Array) -> Array:
         free = theta[..., self.free_columns]

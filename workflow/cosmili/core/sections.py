@@ -43,6 +43,15 @@ def _file_name(name: str) -> str:
     return name
 
 
+def _identifier(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+        raise InputError(
+            f"the name '{name}' may hold only letters, digits and _, and no digit first."
+        )
+    return name
+
+
+Identifier = Annotated[str, AfterValidator(_identifier)]
 FileName = Annotated[str, AfterValidator(_file_name)]
 Positive = Annotated[float, Field(gt=0)]
 Count = Annotated[int, Field(gt=0), BeforeValidator(_as_number)]

@@ -1,41 +1,55 @@
-"""From named parameters to a flat w0-wa cosmology."""
+"""From named parameters to a flat w0-wa cosmology, and to a universe with matter in it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 
-from cosmili.cosmology.upstream import Cosmology, Planck15
+from cosmili.core.arrays import Array
+from cosmili.cosmology import background
+from cosmili.cosmology.halofit import halofit
+from cosmili.cosmology.linear_power import LinearSpectrum
+from cosmili.cosmology.parameters import Values, completed, is_physical
+from cosmili.cosmology.upstream import Cosmology
 
 # Eisenstein and Hu's sound horizon is 0/0 without baryons.
 FEWEST_BARYONS = 1e-8
 
 
-def cosmology(given: Mapping[str, jax.Array], omega_nu: float) -> tuple[Cosmology, jax.Array]:
-    """Planck 2015 for whatever is not given, and whether the result is physical.
+class Universe(NamedTuple):
+    cosmo: Cosmology
+    valid: jax.Array
+    # Of (multipoles, z, χ, growth): Δ² at k = multipoles / χ, of the shape (multipoles, redshifts).
+    power: Callable[[Array, Array, jax.Array, jax.Array], jax.Array]
 
-    The neutrino density `omega_nu` = Ω_ν h² clusters like cold matter.
-    """
-    planck = Planck15()
-    h = given.get("h", planck.h)
-    neutrinos = omega_nu / h**2
 
-    def density(species: str) -> jax.Array:
-        if f"omega_{species}" in given:
-            return given[f"omega_{species}"] / h**2
-        return given.get(f"Omega_{species}", getattr(planck, f"Omega_{species}"))
+def cosmology(given: Values, omega_nu: float) -> tuple[Cosmology, jax.Array]:
+    """And whether it is physical. The neutrinos, of density Ω_ν h², count as cold matter."""
+    values = completed(given, omega_nu)
+    return of_values(values), jnp.asarray(is_physical(values))
 
-    baryons = density("b")
-    cold = given["Omega_m"] - baryons - neutrinos if "Omega_m" in given else density("c")
-    matter = cold + baryons + neutrinos
-    sigma8 = given.get("sigma8", planck.sigma8)
-    if "S8" in given:
-        sigma8 = given["S8"] * jnp.sqrt(0.3 / matter)
-    physical = jnp.asarray((cold >= 0) & (baryons >= 0) & (matter > 0) & (h > 0) & (sigma8 >= 0))
-    return Planck15(
-        Omega_c=cold + neutrinos,
-        Omega_b=jnp.maximum(baryons, FEWEST_BARYONS),
-        h=h,
-        sigma8=sigma8,
-        **{name: given[name] for name in ("n_s", "w0", "wa") if name in given},
-    ), physical
+
+def of_values(values: Values) -> Cosmology:
+    """Of completed ones."""
+    return Cosmology(
+        Omega_c=values["Omega_c"] + values["Omega_nu"],
+        Omega_b=jnp.maximum(values["Omega_b"], FEWEST_BARYONS),
+        Omega_k=0.0,
+        sigma8=values.get("sigma8"),
+        **{name: values[name] for name in ("h", "n_s", "w0", "wa")},
+    )
+
+
+def fitted_universe(given: Values, omega_nu: float) -> Universe:
+    """With the fitting formulae of Eisenstein and Hu and of halofit."""
+    cosmo, physical = cosmology(given, omega_nu)
+
+    def power(multipoles: Array, z: Array, chi: jax.Array, growth: jax.Array) -> jax.Array:
+        variance, matter = (
+            (cosmo.sigma8 * growth) ** 2,
+            background.matter_fraction(cosmo, 1 / (1 + z)),
+        )
+        return halofit(LinearSpectrum.of(cosmo), multipoles, chi, variance, matter, cosmo.w0)
+
+    return Universe(cosmo, physical, power)

@@ -1,7 +1,7 @@
 """All the tests of every chain of one observation, and the verdict that follows."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -34,7 +34,8 @@ class Result:
     standing: Standing
     fit: Outcome | None = None
     evidence: MethodEvidence | None = None
-    likelihood: Outcome | None = None  # the test of the user's, if the chain rests on it
+    # Of the user's likelihood and of the emulator of CAMB, if the chain rests on them.
+    of_model: Mapping[str, Outcome] = field(default_factory=dict)
     sees: Sequence[str] = ()  # the parts that it rests on, unless that is all the data
 
 
@@ -53,8 +54,7 @@ def assess(
     for method, chain in chains.items():
         known, fit = found[method].evidence, found[method].fit
         outcomes = _own_outcomes(chain, found[method].standing)
-        if likelihood := found[method].likelihood:
-            outcomes["likelihood"] = likelihood
+        outcomes |= found[method].of_model
         alike = [peer for peer in sound if found[peer].sees == found[method].sees]
         trusted = sorted(peer for peer in alike if found[peer].standing.trust)
         reference = max(trusted, key=lambda peer: found[peer].standing.trust, default=None)
@@ -99,7 +99,7 @@ def _may_be_compared_with(result: Result) -> bool:
     """A chain with a known fault says nothing of another."""
     calibration = result.evidence.calibration if result.evidence else None
     own = _own_outcomes(result.chain, result.standing).values()
-    outcomes = filter(None, [result.likelihood, calibration, *own])
+    outcomes = filter(None, [result.of_model.get("likelihood"), calibration, *own])
     return all(finding.verdict != "fail" for outcome in outcomes for finding in outcome.findings)
 
 

@@ -11,7 +11,7 @@ from cosmili.pipeline.graph import Graph
 from cosmili.pipeline.planning.tasks import PLAN, plan_key
 from cosmili.pipeline.sets import reusable_counts
 from cosmili.problem.simulations import Designs
-from cosmili.simulators.own.options import OwnOptions
+from cosmili.simulators.own.options import own_in
 from cosmili.tasks.source import CHEAP_SHARD_SIZE, MAX_SHARD_SIZE
 
 
@@ -38,8 +38,10 @@ def for_one_machine(analysis: Analysis, cores: int) -> Analysis:
         ("simulate", analysis.simulator, analysis.simulations),
         ("pretraining", analysis.cheap_simulator, analysis.pretraining),
     ):
-        if isinstance(simulator, OwnOptions):  # whose job takes all the cores, unless told not to
-            if not (simulator.resources.threads or getattr(analysis.jobs, stage).threads):
+        if own := own_in(simulator):  # whose job takes all the cores, unless told not to
+            if not (
+                any(each.resources.threads for each in own) or getattr(analysis.jobs, stage).threads
+            ):
                 changes = merged(changes, {"jobs": {stage: {"at_once": 1}}})
         elif simulator and isinstance(simulations, Designs) and not simulations.shard_size:
             size = max(-(-max(simulations.count) // cores), CHEAP_SHARD_SIZE * simulator.cheap)

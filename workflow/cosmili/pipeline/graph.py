@@ -24,6 +24,7 @@ COMPARE = Stage(
     Runs.SIMULATOR,
     needs_trial=False,
 )
+THEORY = Stage(f"{STAGES}.theory:compare_with_camb", "theory/{batch}-{key}.json", Runs.ON_CORES)
 EXPORT = Stage(f"{STAGES}.export:export_chains", "exports/chains/{key}/", Runs.HERE)
 DESCRIBE = Stage(f"{STAGES}.export:describe_chains", "exports/descriptions/{key}/", Runs.HERE)
 SUMMARISE = Stage(f"{STAGES}.diagnose:write_summary", "exports/summary/{key}/", Runs.HERE)
@@ -121,12 +122,22 @@ class Graph:
             "rows": min(max(share, FEWEST_COMPARED), MOST_COMPARED) if analysis.replicas else 0,
             "seed": analysis.seed,
         }
-        return [
-            shared.task(COMPARE, given | {"posteriors": task, "observations": names}, batch=batch)
-            for batch, (task, names) in enumerate(
-                zip(self.posteriors[trusted.label], shared.batches, strict=True)
-            )
-        ]
+        return self._for_each_batch(COMPARE, given, trusted)
+
+    @cached_property
+    def theory_tests(self) -> list[Task]:
+        """For each batch, if the simulator rests on an emulator of CAMB."""
+        analysis, shared = self.analysis, self.shared
+        if not (powers := [power for p in analysis.probes if (power := p.options.emulated)]):
+            return []
+        trusted = max(analysis.listed, key=lambda method: method.standing.trust)
+        model = shared.untried()
+        given = {
+            "model": Input(model, [model.identity(), [power.emulator for power in powers]]),
+            "prior": analysis.prior_section,
+            "seed": analysis.seed,
+        }
+        return self._for_each_batch(THEORY, given, trusted)
 
     @cached_property
     def evidence(self) -> dict[str, dict[str, Call]]:
@@ -150,6 +161,7 @@ class Graph:
                 "posteriors": self.posteriors[method.label],
                 "predictions": self.predictions.get(method.label),
                 "likelihood": self.likelihood_tests if method.needs_likelihood else None,
+                "theory": self.theory_tests,
                 "evidence": self.evidence.get(method.label, {}),
                 "own_simulations": method.source.design_size
                 + method.source.simulations_per_observation,
@@ -213,6 +225,16 @@ class Graph:
         """Those under simulations/ that this config uses. Mocks lie in the training set's."""
         mocks = self.shared.set_folder(self.shared.training_key)
         return {mocks, *(shards.folder.parent for shards in self.shard_sets)}
+
+    def _for_each_batch(self, stage: Stage, given: dict[str, Any], method: Method) -> list[Task]:
+        """Tests at the posteriors of this method."""
+        pairs = zip(self.posteriors[method.label], self.shared.batches, strict=True)
+        return [
+            self.shared.task(
+                stage, given | {"posteriors": task, "observations": names}, batch=batch
+            )
+            for batch, (task, names) in enumerate(pairs)
+        ]
 
     def _learned_from(self, method: Method) -> dict[str, Any]:
         if not (found := self.estimators.get(method.source.label)):

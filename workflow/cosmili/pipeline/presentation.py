@@ -103,17 +103,20 @@ class Presentation:
         for view, methods in groups.items():
             by_trust = sorted(methods, key=lambda m: (-m.standing.trust, m.label))
             batch = shared.batch_of[name]
-            draw = Call(
-                "cosmili.report.checks:predictions_figure",
-                model=view.model(),
-                data=view.data(name),
-                predictions={
+            given = {
+                "model": view.model(),
+                "data": view.data(name),
+                "predictions": {
                     m.label: graph.predictions[m.label][batch] / f"{name}.npz" for m in by_trust
                 },
-                contours=contours,
-            )
-            title = f"predictions-{methods[0].label}" if figures else "predictions"
-            figures.append(Figure(title, "the data against simulations from the posterior.", draw))
+                "contours": contours,
+            }
+            stem = f"predictions-{methods[0].label}" if figures else "predictions"
+            for probe in [""] if view.recipe else [each.label for each in self._analysis.probes]:
+                draw = Call("cosmili.report.checks:predictions_figure", **given, probe=probe)
+                whose = f" of {probe}" if probe else ""
+                caption = f"the data{whose} against simulations from the posterior."
+                figures.append(Figure(f"{stem}-{probe}".rstrip("-"), caption, draw))
         return figures
 
     def _of_methods(self) -> list[Figure]:

@@ -8,7 +8,7 @@ from cosmili.config.analysis import Analysis
 from cosmili.config.jobs import JobSettings, Partition
 from cosmili.pipeline.engine import Engine
 from cosmili.pipeline.planning.site import UNNAMED, Site, may_use_gpus
-from cosmili.simulators.own.options import OwnOptions
+from cosmili.simulators.own.options import own_in
 from cosmili.tasks.pretraining import COMPARE_SHAPES
 from cosmili.tasks.shared import OBSERVE
 from cosmili.tasks.task import Runs, Stage
@@ -26,6 +26,7 @@ class Requests:
         # By their key under `jobs`.
         self._simulators = {"simulate": analysis.simulator, "pretraining": analysis.cheap_simulator}
         self._gpu_partition = engine.default_resource("gpu_partition")
+        self._cores = CLUSTER_THREADS if self._on_cluster else engine.cores
         self._gpus = may_use_gpus(engine, analysis)
         for stage, settings in analysis.jobs:
             if settings.at_once:
@@ -43,6 +44,8 @@ class Requests:
     def threads(self, stage: Stage) -> int:
         if stage.runs in (Runs.TRAINING, Runs.TRAINING_PILOT):
             return self._analysis.jobs.train.threads or 1
+        if stage.runs is Runs.ON_CORES:
+            return self._cores
         simulates = (Runs.FEW_ROWS, Runs.SIMULATOR, Runs.SHARD, Runs.SIMULATOR_PILOT)
         fills_cores = stage.runs in simulates and stage not in (OBSERVE, COMPARE_SHAPES)
         return self._simulator_threads(_simulating(stage)) if fills_cores else 1
@@ -51,9 +54,9 @@ class Requests:
         jobs, no_gpu = self._analysis.jobs, JobSettings(gpu=False)
         simulate = _simulating(stage)
         match stage.runs:
-            case Runs.ON_CPU:
+            case Runs.ON_CPU | Runs.ON_CORES:
                 return self._request("train", no_gpu)
-            case Runs.FEW_ROWS if not isinstance(self._simulators[simulate], OwnOptions):
+            case Runs.FEW_ROWS if not own_in(self._simulators[simulate]):
                 return self._request(simulate, no_gpu)
             case Runs.FEW_ROWS | Runs.SIMULATOR:
                 return self._request(simulate, getattr(jobs, simulate), PLACE)
@@ -87,11 +90,9 @@ class Requests:
     def _simulator_threads(self, stage: str) -> int:
         """The user's simulator fills a job's cores with rows. Built-ins run a job on each core."""
         threads, simulator = getattr(self._analysis.jobs, stage).threads, self._simulators[stage]
-        if not isinstance(simulator, OwnOptions):
-            return threads or 1
-        default = CLUSTER_THREADS if self._on_cluster else self._engine.cores
-        own = simulator.resources
-        return threads or own.threads or max(default, own.threads_per_row)
+        asked = [each.resources for each in own_in(simulator)]
+        wanted = (each.threads or max(self._cores, each.threads_per_row) for each in asked)
+        return threads or max(wanted, default=1)
 
     def _request(
         self, stage: str, settings: JobSettings, only: set[str] | None = None

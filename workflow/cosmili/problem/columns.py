@@ -1,7 +1,7 @@
 """The columns that users see in a chain: free and derived parameters, with their labels."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -22,6 +22,7 @@ GREEK = (
 class Columns:
     section: PriorSection
     expressions: dict[str, str]  # of the derived parameters
+    quantities: Callable[[Array], dict[str, Array]] | None = None  # further names for those
 
     @cached_property
     def prior(self) -> Prior:
@@ -30,6 +31,7 @@ class Columns:
     def __call__(self, theta: Array) -> dict[str, Array]:
         """Each free parameter and then each derived one, for theta of any leading shape."""
         values = {name: theta[..., column] for column, name in enumerate(self.prior.names)}
+        values = (self.quantities(theta) if self.quantities else {}) | values
         for name, expression in self.expressions.items():
             with naming(f"derived.{name}"):
                 values[name] = evaluate(expression, values)

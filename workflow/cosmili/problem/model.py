@@ -6,7 +6,7 @@ from pathlib import Path
 from cosmili.simulators.base import Simulator
 from cosmili.simulators.options import SimulatorOptions
 from cosmili.simulators.own.habits import Habits
-from cosmili.simulators.own.options import OwnOptions
+from cosmili.simulators.probe import Probe
 from cosmili.statistics.recipe import Recipe
 
 
@@ -22,11 +22,11 @@ class Model:
         return [self.key, self.names, *([self.recipe.identity()] if self.recipe else [])]
 
     def build(self) -> Simulator:
-        return self._measured(self._adapted.build(self.names), self.options.block_rows)
+        return self._measured(self._probe.build(), self.options.block_rows)
 
     def build_matched(self) -> Simulator:
         """One in which a seed that is repeated repeats its noise, for finite differences."""
-        return self._measured(self._adapted.build_matched(self.names), 1)
+        return self._measured(self._probe.build(matched=True), 1)
 
     def _measured(self, simulator: Simulator, block_rows: int) -> Simulator:
         if self.recipe is None:
@@ -36,7 +36,6 @@ class Model:
         return MeasuredSimulator(simulator, self.recipe, block_rows)
 
     @property
-    def _adapted(self) -> SimulatorOptions:
-        if self.trial and isinstance(self.options, OwnOptions):
-            return self.options.adapted(Habits.read(self.trial))
-        return self.options
+    def _probe(self) -> Probe:
+        options = self.options.adapted(Habits.read(self.trial)) if self.trial else self.options
+        return Probe.whole(options, self.names)

@@ -83,7 +83,11 @@ class Observation(Section):
         """As they are given, for a simulation with the parts `raw` and the statistics `derived`."""
         names, given = [*raw, *derived], self.file or self.values
         if isinstance(given, ArrayFile):
-            given = self._by_name(given, simulator, names) or given
+            given = (
+                self._by_name(given, simulator, names)
+                or self._for_each(given, simulator, raw)
+                or given
+            )
         if not isinstance(given, dict) and raw[1:]:
             raise InputError(
                 f"a simulation has the parts {', '.join(raw)}. Give an .npz file with an array of "
@@ -110,10 +114,12 @@ class Observation(Section):
 
     def describe(self, name: str, simulator: SimulatorOptions | None) -> str:
         """What is taken from one of its `files`, in words."""
-        source = self.files[name]
+        source, simulator = self.files[name], _maker(simulator, name)
         path, key = source.file.verified(), source.key
         if simulator and self._by_simulator(source, simulator) is not None:
             return simulator.describe_observation(path)
+        if simulator and is_survey_file(path) and not key:
+            return "the measurements of each probe"
         if not key and len(held := named_arrays(path)) > 1:
             return f"of its arrays {', '.join(held)}, those that are named as a simulation's parts"
         taken = describe_selection(
@@ -133,6 +139,14 @@ class Observation(Section):
         keys = {name: held.get(name) or held.get(name.lower()) for name in names}
         return {name: source.model_copy(update={"key": key}) for name, key in keys.items() if key}
 
+    def _for_each(
+        self, source: ArrayFile, simulator: SimulatorOptions | None, parts: Sequence[str]
+    ) -> dict[str, ArrayFile]:
+        """A survey's file, if it holds the measurements of every probe."""
+        probes = [simulator.of_part(name) if simulator else None for name in parts]
+        whole = all(probe and self._by_simulator(source, probe) is not None for probe in probes)
+        return dict.fromkeys(parts, source) if whole else {}
+
     def _from_file(
         self,
         source: ArrayFile,
@@ -140,7 +154,7 @@ class Observation(Section):
         name: str,
         parts: Collection[str],
     ) -> Array:
-        path = source.file.verified()
+        path, simulator = source.file.verified(), _maker(simulator, name)
         if simulator and (data := self._by_simulator(source, simulator)) is not None:
             return data
         return select_column(
@@ -153,6 +167,10 @@ class Observation(Section):
         if source.key or (self.column is not None and not is_survey_file(path)):
             return None
         return simulator.read_observation(path)
+
+
+def _maker(simulator: SimulatorOptions | None, part: str) -> SimulatorOptions | None:
+    return simulator and (simulator.of_part(part) or simulator)
 
 
 def load_data(paths: Mapping[str, Path]) -> Array:

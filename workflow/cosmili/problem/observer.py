@@ -99,8 +99,8 @@ class Observer:
             with _naming_part(name):
                 if name in stored.unstored:
                     parts[name] = self._like_unstored(name, data)
-                elif name in stored.shapes and simulator and alone:
-                    cut = simulator.cut(np.atleast_1d(data.squeeze()))
+                elif name in stored.shapes and simulator and (alone or simulator.of_part(name)):
+                    cut = (simulator.of_part(name) or simulator).cut(np.atleast_1d(data.squeeze()))
                     parts[name] = _conformed(cut, stored.shapes[name])
                 elif shape := self.shapes.every.get(name):
                     parts[name] = _conformed(data, shape)

@@ -1,7 +1,6 @@
 """Parameters, their priors and their correlations."""
 
 import math
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,7 +12,7 @@ from pydantic import AfterValidator, AllowInfNan, Field, field_validator, model_
 from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError, suggestion
 from cosmili.core.prior import Logarithmic, Marginal, Normal, Prior, Uniform
-from cosmili.core.sections import Count, Section
+from cosmili.core.sections import Count, Identifier, Section
 from cosmili.readers.files import DataFile
 from cosmili.readers.tables import read_table
 
@@ -25,21 +24,12 @@ MIN_CORRELATED_MASS = 1e-3
 SD_TOLERANCE = 0.05
 
 
-def _identifier(name: str) -> str:
-    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
-        raise InputError(
-            f"the name '{name}' may hold only letters, digits and _, and no digit first."
-        )
-    return name
-
-
 def _label(label: str) -> str:
     if any(ord(character) < 32 for character in label):
         raise InputError("put the label in single quotes, so that its backslashes stay as typed.")
     return label.strip().strip("$")
 
 
-Identifier = Annotated[str, AfterValidator(_identifier)]
 Label = Annotated[str, AfterValidator(_label)]
 Pair = tuple[float, float]
 Bound = Annotated[float, AllowInfNan()] | None
@@ -240,6 +230,10 @@ class PriorSection(Section):
         if any(block.log_mass < np.log(MIN_CORRELATED_MASS) for block in prior.blocks):
             raise InputError("the bounds leave under 0.1% of the correlated Gaussian. Widen them.")
         return prior
+
+    def uncorrelated(self) -> Prior:
+        """Correlations move no bound, and may wait for a download."""
+        return PriorSection(parameters=self.parameters).build()
 
     def self_contained(self) -> "PriorSection":
         """The same prior, with the matrices read from their files."""

@@ -5,13 +5,15 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
+from cosmili.boltzmann.quantities import QUANTITIES, Quantities
+from cosmili.core.expressions import names_used
 from cosmili.core.prior import Prior
-from cosmili.core.sections import Count, FileName, as_words
+from cosmili.core.sections import Count, FileName, Identifier, as_words
 from cosmili.diagnostics.options import DiagnosticsSettings
 from cosmili.problem.columns import Columns, labels
 from cosmili.problem.data import DataPlan
 from cosmili.problem.observations import Observation
-from cosmili.problem.parameters import Derived, Identifier, Priors, PriorSection
+from cosmili.problem.parameters import Derived, Priors, PriorSection
 from cosmili.problem.simulations import (
     CheapSimulated,
     Imported,
@@ -21,8 +23,9 @@ from cosmili.problem.simulations import (
 )
 from cosmili.readers.array_sources import PartName
 from cosmili.simulators.base import Simulator
+from cosmili.simulators.choice import AnySimulator, probes_of
 from cosmili.simulators.options import SimulatorOptions
-from cosmili.simulators.registry import AnySimulator
+from cosmili.simulators.probe import Probe
 from cosmili.statistics.fields import Symmetry
 from cosmili.statistics.registry import AnyStatistic
 
@@ -87,9 +90,26 @@ class Problem(PriorSection):
     def prior(self) -> Prior:
         return self.priors.posterior
 
+    @property
+    def probes(self) -> list[Probe]:
+        return probes_of(self.simulator, self.names)
+
     @cached_property
     def columns(self) -> Columns:
-        return Columns(self.prior_section, {n: d.expression for n, d in self.derived.items()})
+        """CAMB's quantities are those of the first probe that has them, and only if needed."""
+        expressions = {name: each.expression for name, each in self.derived.items()}
+        known, needed = set(self.names), set()
+        for name, expression in expressions.items():
+            needed |= names_used(expression) - known
+            known.add(name)
+        sources = (
+            Quantities(p.options.emulated, p.inputs) for p in self.probes if p.options.emulated
+        )
+        return Columns(
+            self.prior_section,
+            expressions,
+            next(sources, None) if needed & set(QUANTITIES) else None,
+        )
 
     @cached_property
     def labels(self) -> dict[str, str]:
@@ -144,7 +164,7 @@ class Problem(PriorSection):
 
     def build_simulator(self) -> Simulator:
         assert self.simulator is not None
-        return self.simulator.build(self.names)
+        return Probe.whole(self.simulator, self.names).build()
 
     @property
     def _design(self) -> PriorSection | None:

@@ -12,7 +12,7 @@ from cosmili.core.sections import Count, Section, as_list
 from cosmili.problem.parameters import PriorSection
 from cosmili.readers.array_sources import ArrayFile, SourceOrParts
 from cosmili.readers.files import config_folder, config_path
-from cosmili.simulators.registry import AnySimulator
+from cosmili.simulators.choice import AnySimulator
 
 MAX_COUNT = 10**9
 

@@ -19,6 +19,7 @@ from cosmili.plotting.style import GREY, plain
 from cosmili.problem.model import Model
 from cosmili.problem.parameters import PriorSection
 from cosmili.report.style import PALETTE, drawable, method_colours, panels
+from cosmili.simulators.options import SimulatorOptions
 from cosmili.storage.atomic import read_history
 
 MAX_PARAMETERS = 12
@@ -27,16 +28,35 @@ BAND: dict[str, Any] = {"color": GREY, "linewidth": 0}
 
 
 def predictions_figure(
-    *, model: Model, data: Path, predictions: Mapping[str, Path], contours: Mapping[str, str]
+    *,
+    model: Model,
+    data: Path,
+    predictions: Mapping[str, Path],
+    contours: Mapping[str, str],
+    probe: str = "",
 ) -> Figure:
-    """`predictions` begins with the most trusted method."""
+    """`predictions` begins with the most trusted method. `probe` is one of a joint simulator."""
     stored = {method: dict(np.load(path)) for method, path in predictions.items()}
     first, colours = next(iter(stored.values())), method_colours(contours)
     bands = {method: each["bands"] for method, each in stored.items()}
-    if list(sizes := json.loads(str(first.get("parts", "{}")))) not in ([], [WHOLE]):
+    sizes = json.loads(str(first.get("parts", "{}")))
+    if options := model.options.of_part(probe):
+        return _probe_figure(options, probe, Comparison(first["x"], bands, colours), sizes)
+    if list(sizes) not in ([], [WHOLE]):
         return parts_figure(Comparison(first["x"], bands, colours), sizes)
     shown = np.load(data), bands, colours
     return model.options.predictions_figure(*shown) or generic_predictions_figure(*shown)
+
+
+def _probe_figure(
+    options: SimulatorOptions, label: str, whole: Comparison, sizes: Mapping[str, int]
+) -> Figure:
+    """A part's name ends a phrase if it is a map, and has the probe's first if that has several."""
+    named = [name for name in sizes if name.split()[-1] == label]
+    named = named or [name for name in sizes if name.split()[-1].startswith(f"{label}-")]
+    own = whole.at(np.flatnonzero(np.repeat([name in named for name in sizes], [*sizes.values()])))
+    figure = options.predictions_figure(own.x, own.bands, own.colour) if named == [label] else None
+    return figure or parts_figure(own, {name: sizes[name] for name in named})
 
 
 def calibration_figure(

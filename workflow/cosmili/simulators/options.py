@@ -5,11 +5,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
+from cosmili.boltzmann.options import Power
 from cosmili.core.arrays import Array
 from cosmili.core.parts import WHOLE, Layout
-from cosmili.core.sections import Section
+from cosmili.core.sections import Identifier, Section
 from cosmili.readers.files import DataFile
 from cosmili.simulators.base import Simulator
+from cosmili.simulators.own.habits import Habits
 from cosmili.simulators.spectrum.support import Support
 from cosmili.statistics.fields import Symmetry
 
@@ -26,12 +28,23 @@ class MapPart(NamedTuple):
 
 
 class SimulatorOptions(Section):
-    """`names` are theta's columns: fixed parameters too, and a vector `v` as v_1, v_2, ..."""
+    """`names` are the model's parameters: fixed ones too, and a vector `v` as v_1, v_2, ..."""
 
     # Part of the simulations' key: raise it with any change to the numbers that come out.
     numerics: ClassVar[int] = 1
-    # Optional fields that no simulation depends on. A stage gets only those that it asks for.
-    extras: ClassVar[tuple[str, ...]] = ()
+
+    parameters: dict[Identifier, str] = {}
+    """The model's parameters that are expressions of the sampled ones, or numbers."""
+
+    @property
+    def extras(self) -> tuple[str, ...]:
+        """Optional fields that no simulation depends on. A stage gets only those it asks for."""
+        return ()
+
+    @property
+    def emulated(self) -> Power | None:
+        """Its matter spectrum, if that needs an emulator."""
+        return None
 
     @property
     def map_part(self) -> MapPart | None:
@@ -74,6 +87,18 @@ class SimulatorOptions(Section):
     def block_rows(self) -> int:
         """How many consecutive rows share a random stream, and so must be simulated together."""
         return 1
+
+    def takes(self, names: Sequence[str]) -> list[str]:
+        """Those that it uses, beside its own `parameters`. By default all, unless it has those."""
+        return [] if self.parameters else list(names)
+
+    def with_probes(self, changed: Mapping[str, "SimulatorOptions"]) -> "SimulatorOptions":
+        """By their labels. A simulator that is not joint is its own probe, without a label."""
+        return changed.get("", self)
+
+    def of_part(self, name: str) -> "SimulatorOptions | None":
+        """The probe that makes this part of the data, if it is joint."""
+        return None
 
     @abstractmethod
     def check(self, names: Sequence[str]) -> tuple[int, ...] | None:
@@ -153,10 +178,12 @@ class SimulatorOptions(Section):
         """Without any of its extras but these."""
         return self.without(*(name for name in self.extras if name not in extras))
 
-    @property
-    def environment(self) -> DataFile | None:
-        """The file of a conda environment that must be built for it."""
-        return None
+    def extras_identity(self, extras: Sequence[str]) -> dict[str, Any]:
+        return self.canonical(include=set(extras) & set(self.extras))
+
+    def adapted(self, habits: Habits, at_once: int | None = None) -> Self:
+        """Allowing for what a trial of the user's code has found."""
+        return self
 
     @property
     def read_while_running(self) -> list[DataFile]:

@@ -1,4 +1,4 @@
-"""The built-in simulators by name, and the type of a config's `simulator`."""
+"""The built-in simulators by name, and the type of any one of them or of the user's."""
 
 from typing import Annotated
 
@@ -12,15 +12,16 @@ from cosmili.simulators.own.options import CommandOptions, FunctionOptions
 REGISTERED = [
     "cosmili.simulators.lensing.options:LensingOptions",
     "cosmili.simulators.lensing_maps.options:LensingMapsOptions",
+    "cosmili.simulators.bao.options:BaoOptions",
     "cosmili.simulators.supernovae.options:SupernovaeOptions",
     "cosmili.simulators.fields.options:GaussianFieldOptions",
     "cosmili.simulators.fields.options:GalaxySurveyOptions",
     "cosmili.simulators.toys.options:ToyOptions",
 ]
-SIMULATORS = Registry(REGISTERED, {"function": FunctionOptions, "command": CommandOptions})
-BUILT_INS: dict[str, type[SimulatorOptions]] = SIMULATORS.built_ins
+PROBES = Registry(REGISTERED, {"function": FunctionOptions, "command": CommandOptions})
+BUILT_INS: dict[str, type[SimulatorOptions]] = PROBES.built_ins
 
 # Type checkers see the base class, and pydantic the union of all the simulators.
-AnySimulator = Annotated[
-    SimulatorOptions, GetPydanticSchema(SIMULATORS.schema), BeforeValidator(SIMULATORS.normalised)
+AnyProbe = Annotated[
+    SimulatorOptions, GetPydanticSchema(PROBES.schema), BeforeValidator(PROBES.normalised)
 ]

@@ -18,6 +18,7 @@ from cosmili.statistics.grid import Grid
 MAX_UNEVENNESS = 0.3  # of pixels that are all distributed alike, in units of the spread of one
 # Other arrays are maps if they are large and, unless they are huge, their noise is fairly even.
 MIN_SIDE, MIN_PIXELS, HUGE, MAX_NOISE_RATIO = 16, 1024, 10_000, 5.0
+FEWEST_PIXELS = 100  # fewer would be outnumbered by their statistics
 FEWEST_ROWS, MOST_ROWS, SAMPLE_VALUES = 24, 256, 2**22
 COARSE_PIXELS, ROUNDED_SHARE = 64, 0.01
 
@@ -104,8 +105,10 @@ def _is_map(rows: Array, varying: Array) -> bool:
     """A table of spectra is not: its values differ in size and in their noise."""
     sides, channels = rows.shape[2:], [c for c, seen in enumerate(varying) if seen.any()]
     large = min(sides) >= MIN_SIDE and math.prod(sides) >= MIN_PIXELS
-    if not channels or (large and math.prod(sides) > HUGE):
-        return bool(channels)
+    if not channels or math.prod(sides) < FEWEST_PIXELS:
+        return False
+    if large and math.prod(sides) > HUGE:
+        return True
     if all(pixels_are_alike(rows[:, c, varying[c]][:, None]) for c in channels):
         return True
 

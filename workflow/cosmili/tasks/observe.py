@@ -23,7 +23,6 @@ from cosmili.simulators.base import Simulator, latest_errors, layout_of
 from cosmili.simulators.options import SimulatorOptions
 from cosmili.simulators.own.habits import Habits, packed, unpacked
 from cosmili.simulators.own.masks import mask_of
-from cosmili.simulators.own.options import OwnOptions
 from cosmili.statistics.recipe import Recipe
 from cosmili.storage.atomic import published
 from cosmili.storage.integrity import find_damage, link_shard, set_aside
@@ -63,7 +62,7 @@ def write_observations(
         if path.exists() and (damage := find_damage(path)):
             set_aside(path, damage)
         if not path.exists():
-            seeds = row_seeds(derive_seed(seed, "mock", label), np.arange(len(theta)))
+            seeds = mock_seeds(seed, label)
             row, x = first_success(build(), parameters.names, theta, seeds)
             with new_shard(path, theta[row], seeds[row], about) as shard:
                 shard.append(x, layout_of(build(), x))
@@ -89,9 +88,7 @@ def write_observations(
         row, layout = first_valid("trial/first.zarr", theta, "")
     if loaded and not build.cache_info().currsize:
         loaded.import_code()
-    options = model.options if model else None
-    if isinstance(options, OwnOptions):
-        options = options.adapted(Habits(masks[-1]))
+    options = model.options.adapted(Habits(masks[-1])) if model else None
     observer = Observer.of(plan, layout, options)
     if row is not None:
         observer.try_statistics(row[None])
@@ -119,6 +116,11 @@ def _write(
             header = HEADER + f": {part}, of shape {x.shape}" * named
             as_table = x.ndim == 2 and len(parts) == 1
             np.savetxt(file, x if as_table else x.ravel(), fmt="%.17g", header=header)
+
+
+def mock_seeds(seed: int, name: str) -> Array:
+    """Of its attempts."""
+    return row_seeds(derive_seed(seed, "mock", name), np.arange(HOPELESS_ROWS))
 
 
 def first_success(

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from cosmili.core.sections import found_in
-from cosmili.simulators.own.options import OwnOptions
+from cosmili.simulators.own.options import own_in
 from cosmili.tasks.source import SIMULATE, TRIAL, Shards, Source
 from cosmili.tasks.task import Input, Runs, Stage, Task
 from cosmili.usercode.code import UserCode
@@ -52,7 +52,7 @@ class CheapSource(Source):
     @cached_property
     def before_trial(self) -> list[Task]:
         """Only the user's own simulator must run to show its shape."""
-        if not isinstance(self.simulator, OwnOptions):
+        if not own_in(self.simulator):
             return []
         model = self.untried()
         versions = [code.version for code in found_in(model.options, UserCode)]

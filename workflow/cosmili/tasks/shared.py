@@ -10,7 +10,6 @@ from cosmili.core.keys import digest
 from cosmili.core.parts import Layout
 from cosmili.core.sections import found_in
 from cosmili.problem.observer import Shapes
-from cosmili.problem.parameters import PriorSection
 from cosmili.problem.problem import Problem
 from cosmili.problem.simulations import Imported
 from cosmili.problem.suite import Suite
@@ -90,8 +89,7 @@ class Shared(Source):
         if self._independent is not None:
             return self._independent
         if isinstance(self.simulations, Imported):
-            # Correlations move no bound, and may wait for a download.
-            bounds = PriorSection(parameters=self.prior.parameters).build()
+            bounds = self.prior.uncorrelated()
             with suppress(InputError):  # which is for the checks to report
                 return Suite(self.simulations, bounds, self.problem.unstored or ()).simulations
         return sum(self.counts)

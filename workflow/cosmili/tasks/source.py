@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from cosmili import __version__
+from cosmili.boltzmann.options import Power
+from cosmili.boltzmann.tasks import FIT, RUN, first_shards
 from cosmili.core.keys import digest
 from cosmili.core.sections import found_in
 from cosmili.problem.model import Model
@@ -17,7 +19,7 @@ from cosmili.problem.problem import Problem
 from cosmili.problem.simulations import Designs, Imported, SuiteFiles
 from cosmili.readers.files import files_in
 from cosmili.simulators.options import SimulatorOptions
-from cosmili.simulators.own.options import OwnOptions
+from cosmili.simulators.own.options import OwnOptions, own_in
 from cosmili.statistics.recipe import Recipe
 from cosmili.storage.sharding import plan_shards
 from cosmili.tasks.task import Call, Input, Runs, Stage, Task, unkeyed
@@ -190,16 +192,15 @@ class Source(ABC):
     @cached_property
     def trial(self) -> Task | None:
         """Of the user's own simulator."""
-        options = self.simulator
-        if not isinstance(options, OwnOptions):
+        if not (own := own_in(self.simulator)):
             return None
-        threads, per_row = options.resources.threads, options.resources.threads_per_row
-        model = self.untried()
+        asked, model = [each.resources for each in own], self.untried()
+        too_few = all(each.threads and each.threads < 2 * each.threads_per_row for each in asked)
         given = {
-            "model": Input(model, [model.identity(), options.fixed_noise]),
+            "model": Input(model, [model.identity(), *(each.fixed_noise for each in own)]),
             "prior": self.prior,
             "seed": self.problem.seed,
-            "one_at_a_time": bool(self._few_shards and threads and threads < 2 * per_row),
+            "one_at_a_time": self._few_shards and too_few,
             "store": unkeyed(self.set_folder(self.training_key)),
         }
         return self.task(self.trial_stage, given, after=self.before_trial)
@@ -208,7 +209,7 @@ class Source(ABC):
         options = self.simulator
         assert options
         kept = [name for name in extras if name in options.extras]
-        key = digest(self.simulator_key, options.canonical(include=set(kept))) if kept else None
+        key = digest(self.simulator_key, options.extras_identity(kept)) if kept else None
         key, alone = key or self.simulator_key, options.alone(*kept)
         if isinstance(alone, OwnOptions) and (unstored := self.plan.unstored):
             key, alone = digest(key, unstored.identity()), alone.reduced(unstored)
@@ -244,17 +245,26 @@ class Source(ABC):
 
     @cached_property
     def prerequisites(self) -> list[Task]:
-        """Downloads, and the simulators' conda environments."""
+        """Downloads, the simulators' conda environments, and emulators."""
         names = sorted({file.download for file in files_in(self.problem) if file.download})
         wanted: list[Any] = [(DOWNLOAD, {"name": name}, Path(name)) for name in names]
-        for simulator in found_in(self.problem, SimulatorOptions):
+        for simulator in own_in(self.problem):
             if file := simulator.environment:
                 wanted.append((ENVIRONMENT, {"file": file}, Path(file.sha256[:12])))
-        tasks: list[Task] = []
-        for stage, given, path in wanted:
-            wildcards = {"survey": path.parent.name, "file": path.name}
-            tasks.append(self._task(stage, Call(stage.function, **given), {}, [], wildcards))
-        return tasks
+        tasks = [self._resource(*each) for each in wanted]
+        for power in found_in(self.problem, Power):
+            if power.emulator == power.own_key:  # and not another analysis's, which is finished
+                runs = [
+                    self._resource(RUN, given, Path(name)) for given, name in first_shards(power)
+                ]
+                tasks.append(self._resource(FIT, {"power": power}, Path(power.path.name), runs))
+        return list(dict.fromkeys(tasks))
+
+    def _resource(
+        self, stage: Stage, given: Mapping[str, Any], path: Path, after: Sequence[Task] = ()
+    ) -> Task:
+        wildcards = {"survey": path.parent.as_posix(), "file": path.name}
+        return self._task(stage, Call(stage.function, **given), {}, after, wildcards)
 
     @cached_property
     def training_key(self) -> str:
@@ -321,7 +331,11 @@ class Source(ABC):
         name = pattern.format(**wildcards, key=key)
         if name not in self.tasks:
             tried = any(isinstance(leaf, Model) and leaf.trial for leaf in call.leaves())
-            runs_it = stage.needs_trial and stage.runs not in (Runs.HERE, Runs.ON_CPU)
+            runs_it = stage.needs_trial and stage.runs not in (
+                Runs.HERE,
+                Runs.ON_CPU,
+                Runs.ON_CORES,
+            )
             if tried and runs_it and self.trial:
                 after = [*after, self.trial]
             path = within(self.stored.root, pattern.format(**wildcards, key=self.stored_as(key)))

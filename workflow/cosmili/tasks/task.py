@@ -20,6 +20,7 @@ class Runs(Enum):
 
     HERE = auto()  # where Snakemake runs, without queueing
     ON_CPU = auto()
+    ON_CORES = auto()  # on several CPUs at once
     FEW_ROWS = auto()  # a few simulations: not worth the wait for a GPU
     SIMULATOR = auto()
     SHARD = auto()  # as the simulator, with the time and memory of `jobs.simulate`
@@ -118,6 +119,13 @@ class Task:
 def unkeyed(value: Any) -> Input:
     """For the few things that a stage needs but that cannot change its result."""
     return Input(value, None)
+
+
+def run_here(tasks: Sequence[Task]) -> None:
+    """Those that are not finished, in this process. An emulator makes the runs that it lacks."""
+    for task in tasks:
+        if not task.path.exists():
+            task.run()
 
 
 def _leaves(value: Any) -> Iterator[Any]:

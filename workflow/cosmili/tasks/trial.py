@@ -10,7 +10,8 @@ from cosmili.core.prior import Prior
 from cosmili.core.seeds import derive_rng
 from cosmili.problem.model import Model
 from cosmili.problem.parameters import PriorSection
-from cosmili.simulators.own.habits import unpacked
+from cosmili.simulators.choice import probes_of
+from cosmili.simulators.own.habits import Habits, unpacked
 from cosmili.simulators.own.options import OwnOptions
 from cosmili.simulators.own.trial.bench import Bench
 from cosmili.simulators.own.trial.contract import Findings, check_contract
@@ -42,6 +43,12 @@ def check_simulator(
 
 
 def try_contract(model: Model, prior: Prior, seed: int, *, one_at_a_time: bool) -> Findings:
-    assert isinstance(model.options, OwnOptions)
-    bench = Bench(model.options, model.names, prior, derive_rng(seed, "contract"))
-    return check_contract(bench, rows_overlap=not one_at_a_time)
+    found = {}
+    for probe in probes_of(model.options, model.names):
+        if isinstance(probe.options, OwnOptions):
+            bench = Bench(probe.options, probe.inputs, prior, derive_rng(seed, "contract"))
+            with probe.naming():
+                found[probe.label] = check_contract(bench, rows_overlap=not one_at_a_time)
+    notes = [f"{label}: {note}" for label, each in found.items() for note in each.notes]
+    joint = Findings(Habits(probes={label: each.habits for label, each in found.items()}), notes)
+    return found.get("", joint)

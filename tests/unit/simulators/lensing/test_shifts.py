@@ -39,4 +39,4 @@ def test_a_prior_beyond_the_grids_is_refused_with_the_remedy(tmp_path, prior, ne
 
     with pytest.raises(InputError, match=f"parameters.dz_1: .*max_shift: {needed}`"):
         check()
-    assert check(max_shift=needed) == (20,)
+    assert check(max_shift=needed).shape == (20,)

@@ -6,9 +6,9 @@ from pydantic import TypeAdapter, ValidationError
 
 from cosmili.core.errors import InputError
 from cosmili.cosmology.upstream import Planck15
+from cosmili.simulators.choice import AnySimulator
 from cosmili.simulators.lensing_maps.shift_table import read_shift_table
 from cosmili.simulators.lensing_maps.shifts import TabulatedShifts
-from cosmili.simulators.registry import AnySimulator
 
 BINS = [{"smail": [2, 1.5, 0.5], "split": 2, "density": 10}]
 

@@ -61,7 +61,10 @@ def fit_templates(rows: PartRows, name: str, grid: Grid, fold_of: Array) -> list
     functions, flat = (np.concatenate(each) for each in zip(*sample, strict=True))
     weigh = _InverseNoise(grid, flat - functions @ (mean := mean_without(None)))
     # The folds' scatter about the fit tells what the noise adds, however strong the patterns are.
-    noise = sum(each @ weigh(each).T for each in sums - grams @ mean) * folds / (folds - 1)
+    # It is too small about the fit to all, and as much too large about that to the others.
+    outside = [sums[fold] - grams[fold] @ mean_without(fold) for fold in range(folds)]
+    noise = np.sum([a @ weigh(b).T for a, b in zip(sums - grams @ mean, outside, strict=True)], 0)
+    noise = (noise + noise.T) / 2
     sizes, directions = np.linalg.eigh((total := sums.sum(0)) @ weigh(total).T - noise)
     chance = np.trace(noise) / count * np.sqrt(2 * count / size)
     kept = np.flatnonzero(sizes > ABOVE_CHANCE * max(-sizes[0], chance))[::-1][:MOST_TEMPLATES]

@@ -14,7 +14,7 @@ from cosmili.core.arrays import Array
 from cosmili.core.chain import Chain
 from cosmili.core.formats import FORMAT_VERSION
 from cosmili.diagnostics.evidence import MethodEvidence
-from cosmili.diagnostics.findings import Finding, Outcome
+from cosmili.diagnostics.findings import Outcome
 from cosmili.diagnostics.predictive import check_fit
 from cosmili.diagnostics.standing import Standing, curves_prefix
 from cosmili.diagnostics.verdicts import Result, assess, constraint
@@ -35,6 +35,7 @@ class Tested(TypedDict):
     posteriors: list[Path]
     predictions: list[Path] | None
     likelihood: list[Path] | None
+    theory: list[Path]
     evidence: dict[str, Callable[[], MethodEvidence]]  # by observation, or "" for all
     own_simulations: int
     training: list[Path] | None
@@ -106,12 +107,10 @@ def _result(
     if method["predictions"]:
         with np.load(method["predictions"][batch] / f"{name}.npz") as arrays:
             fit = check_fit(float(arrays["p_value"]), int(arrays["replicas"]))
-    likelihood = None
-    if method["likelihood"]:
-        stored = read_json(method["likelihood"][batch])
-        likelihood = Outcome(stored["figures"], [Finding(*each) for each in stored["findings"]])
+    tests = {"likelihood": method["likelihood"], "theory": method["theory"]}
+    of_model = {test: Outcome.of_stored(read_json(p[batch])) for test, p in tests.items() if p}
     x = np.load(method["data"][batch][name])
-    return Result(x, chain, method["standing"], fit, evidence, likelihood, seen)
+    return Result(x, chain, method["standing"], fit, evidence, of_model, seen)
 
 
 def _numbers(chain: Chain, columns: Columns, truth: list[float] | None) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from cosmili.core.chain import Chain
 from cosmili.core.failures import valid_rows
 from cosmili.core.prior import Prior
 from cosmili.core.seeds import derive_rng
+from cosmili.diagnostics.findings import Outcome
 from cosmili.diagnostics.likelihood import OfLatent, check_likelihood
 from cosmili.problem.model import Model
 from cosmili.problem.parameters import PriorSection
@@ -54,7 +55,7 @@ def compare_likelihood(
 
     found = _stored(SimulationSet(training), built, log_nearness, rng) if training else None
     if not (found or rows):
-        write_json(output, {"figures": {}, "findings": []})
+        write_json(output, Outcome({}).stored())
         return
     latent, x, log_density = found or simulated()
     latent, x = latent[valid_rows(x)], x[valid_rows(x)]
@@ -64,8 +65,7 @@ def compare_likelihood(
         log_density,
         within,
     )
-    findings = [[finding.verdict, finding.reason] for finding in outcome.findings]
-    write_json(output, {"figures": outcome.figures, "findings": findings})
+    write_json(output, outcome.stored())
 
 
 def _moments(chain: Chain, prior: Prior) -> tuple[Array, Array]:

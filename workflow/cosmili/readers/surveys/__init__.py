@@ -1,1 +1,1 @@
-"""Shear surveys, read from the files that collaborations publish. Nothing here imports JAX."""
+"""Surveys, read from the files that collaborations publish. Nothing here imports JAX."""

@@ -13,8 +13,10 @@ class Extensions(Section):
     data: Annotated[
         list[str], BeforeValidator(as_list, json_schema_input_type=str | list[str])
     ] = []
-    """The measurements. By default, all those of shear."""
+    """The measurements. By default, all those of the `tracers`."""
     nz: str | None = None
     """The sources' n(z). By default, the one that the measurements name."""
+    lens_nz: str | None = None
+    """Likewise the lenses'."""
     covariance: str | None = None
     """By default, the only one."""

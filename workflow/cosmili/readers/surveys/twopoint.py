@@ -1,5 +1,6 @@
-"""Shear statistics from the two-point FITS files of CosmoSIS, which KiDS and DES publish."""
+"""Measurements from the two-point FITS files of CosmoSIS, which KiDS and DES publish."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -11,30 +12,57 @@ from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError
 from cosmili.readers.surveys.extensions import Extensions
 from cosmili.readers.surveys.redshifts import RedshiftDistribution, Tabulated
-from cosmili.readers.surveys.survey import Entry, Statistic, Survey
+from cosmili.readers.surveys.survey import (
+    FAMILIES,
+    Entry,
+    Statistic,
+    Survey,
+    ordered_pair,
+    tracers_of,
+)
 
-QUANTITIES: dict[str, Statistic] = {"G+R": "xi+", "G-R": "xi-", "GEF": "cl"}
+# By the two quantities, with that of the counts first.
+QUANTITIES: dict[tuple[str, str], Statistic] = {
+    ("G+R", "G+R"): "xi+",
+    ("G-R", "G-R"): "xi-",
+    ("GEF", "GEF"): "cl",
+    ("GPR", "G+R"): "gammat",
+    ("GPR", "GPR"): "wtheta",
+    ("GPF", "GEF"): "cl_gs",
+    ("GPF", "GPF"): "cl_gg",
+}
 # KiDS marks these as spectra, so that only the names of their tables tell them apart.
-RENAMED: dict[str, Statistic | None] = {"PEEE": "bandpower", "PEEB": None, "EN": None, "BN": None}
+RENAMED: dict[str, Statistic | None] = {"PEEE": "bandpower", "EN": "cosebis"}
+RENAMED |= dict.fromkeys(["PEEB", "PNEE", "PNEB", "PNN", "BN"])
 
 
-def read_twopoint(hdus: fits.HDUList, path: Path, chosen: Extensions) -> Survey:
-    tables = _measurements(hdus, path, chosen.data)
+def read_twopoint(
+    hdus: fits.HDUList, path: Path, chosen: Extensions, wanted: Collection[Statistic]
+) -> Survey:
+    tables = _measurements(hdus, path, chosen.data, wanted)
     if not tables:
         return Survey([], [])
     distributions = [hdu for hdu in hdus if "Z_MID" in _column_names(hdu)]
-    kernel = tables[0][0].header["KERNEL_1"].upper()
-    nz = next((hdu for hdu in distributions if hdu.name.upper() == kernel), None)
-    nz = _named(distributions, chosen.nz, "nz", path) if chosen.nz else nz
+
+    def redshifts(tracer: str, key: str) -> Any:
+        if not (kernels := _kernels(tables, tracer)):
+            return None
+        if name := getattr(chosen, key):
+            return _named(distributions, name, key, path)
+        return next((hdu for hdu in distributions if hdu.name.upper() in kernels), None)
+
+    nz, lens_nz = redshifts("shear", "nz"), redshifts("counts", "lens_nz")
     image = _covariance_image(hdus, path, chosen.covariance)
-    parts = [*((statistic, hdu) for hdu, statistic in tables), ("n(z)", nz), ("covariance", image)]
+    parts: list[tuple[str, Any]] = [(statistic, hdu) for hdu, statistic in tables]
+    parts += [("n(z)", nz), ("lens n(z)", lens_nz), ("covariance", image)]
     return Survey(
         bins=[] if nz is None else _bins(nz, path),
+        lenses=[] if lens_nz is None else _bins(lens_nz, path),
         entries=[entry for hdu, statistic in tables for entry in _entries(hdu, statistic)],
         covariance=None if image is None else _covariance(image, [h for h, _ in tables], path),
         values=np.concatenate([hdu.data["VALUE"] for hdu, _ in tables]).astype(float),
         origins={part: f"extension {hdu.name}" for part, hdu in parts if hdu is not None},
-        unused_nz=tuple(hdu.name for hdu in distributions if hdu is not nz),
+        unused_nz=tuple(hdu.name for hdu in distributions if hdu not in (nz, lens_nz)),
     )
 
 
@@ -50,13 +78,17 @@ def _named(candidates: list[Any], name: str, key: str, path: Path) -> Any:
     raise InputError(f"`extensions.{key}` cannot be '{name}'. For that, {path} has {choices}.")
 
 
-def _measurements(hdus: fits.HDUList, path: Path, names: list[str]) -> list[tuple[Any, Statistic]]:
-    tables = [(hdu, statistic) for hdu in hdus if (statistic := _statistic(hdu))]
-    if wanted := [_named([hdu for hdu, _ in tables], name, "data", path) for name in names]:
-        tables = [table for table in tables if table[0] in wanted]
-    kernels = {hdu.header[key].upper() for hdu, _ in tables for key in ("KERNEL_1", "KERNEL_2")}
+def _measurements(
+    hdus: fits.HDUList, path: Path, names: list[str], wanted: Collection[Statistic]
+) -> list[tuple[Any, Statistic]]:
+    tables = [
+        (hdu, statistic) for hdu in hdus if (statistic := _statistic(hdu)) in wanted and statistic
+    ]
+    if chosen := [_named([hdu for hdu, _ in tables], name, "data", path) for name in names]:
+        tables = [table for table in tables if table[0] in chosen]
+    samples = max(len(_kernels(tables, tracer)) for tracer in ("shear", "counts"))
     entries = [entry for hdu, statistic in tables for entry in _entries(hdu, statistic)]
-    if len(kernels) > 1 or len(set(entries)) < len(entries):
+    if samples > 1 or len(set(entries)) < len(entries):
         raise InputError(
             f"{path} holds several source samples or measurements, in "
             f"{', '.join(hdu.name for hdu, _ in tables)}. Name those of one as "
@@ -65,26 +97,44 @@ def _measurements(hdus: fits.HDUList, path: Path, names: list[str]) -> list[tupl
     return tables
 
 
+def _sides(hdu: fits.BinTableHDU) -> str:
+    """The numbers that end its cards' and columns' names, with that of the counts first."""
+    return (
+        "21"
+        if hdu.header["QUANT2"].startswith("GP") > hdu.header["QUANT1"].startswith("GP")
+        else "12"
+    )
+
+
+def _kernels(tables: list[tuple[Any, Statistic]], tracer: str) -> set[str]:
+    return {
+        hdu.header[f"KERNEL_{side}"].upper()
+        for hdu, statistic in tables
+        for side, kind in zip(_sides(hdu), tracers_of(statistic), strict=True)
+        if kind == tracer
+    }
+
+
 def _statistic(hdu: fits.BinTableHDU) -> Statistic | None:
-    header = hdu.header
-    if not header.get("2PTDATA") or header["QUANT1"] != header["QUANT2"]:
+    if not hdu.header.get("2PTDATA"):
         return None
-    return RENAMED.get(hdu.name.upper(), QUANTITIES.get(header["QUANT1"]))
+    first, second = (hdu.header[f"QUANT{side}"] for side in _sides(hdu))
+    return RENAMED.get(hdu.name.upper(), QUANTITIES.get((first, second)))
 
 
 def _entries(hdu: fits.BinTableHDU, statistic: Statistic) -> list[Entry]:
     def scales(column: str) -> list[float]:
         # Multipoles have no unit, whatever the file says.
         unit = hdu.columns[column].unit or hdu.columns["ANG"].unit or "arcmin"
-        factor = units.Unit(unit).to("arcmin") if statistic.startswith("xi") else 1.0
+        factor = units.Unit(unit).to("arcmin") if statistic in FAMILIES["xi"] else 1.0
         return (factor * hdu.data[column]).tolist()
 
-    pairs = np.sort([hdu.data["BIN1"], hdu.data["BIN2"]], axis=0).T - 1
+    pairs = np.transpose([hdu.data[f"BIN{side}"] for side in _sides(hdu)]) - 1
     edges: list[tuple[float, float] | None] = [None] * len(pairs)
     if "ANGLEMIN" in hdu.columns.names:
         edges = list(zip(scales("ANGLEMIN"), scales("ANGLEMAX"), strict=True))
     return [
-        Entry(statistic, (int(i), int(j)), scale, limits)
+        Entry(statistic, ordered_pair(statistic, int(i), int(j)), scale, limits)
         for (i, j), scale, limits in zip(pairs, scales("ANG"), edges, strict=True)
     ]
 

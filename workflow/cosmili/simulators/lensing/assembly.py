@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import combinations_with_replacement, pairwise
+from itertools import pairwise, product
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +11,18 @@ from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError
 from cosmili.readers.surveys.covariance import checked_covariance, read_covariance
 from cosmili.readers.surveys.files import read_survey
-from cosmili.readers.surveys.survey import Entry, Statistic, Survey
+from cosmili.readers.surveys.redshifts import RedshiftDistribution
+from cosmili.readers.surveys.survey import (
+    FAMILIES,
+    Entry,
+    Survey,
+    ordered_pair,
+    tracers_of,
+)
 from cosmili.simulators.lensing.bins import about, source_bins
+from cosmili.simulators.lensing.cuts import kept_by
 from cosmili.simulators.lensing.settings import (
+    MOST_MODES,
     TUTORIAL_BIN,
     TUTORIAL_MULTIPOLES,
     Cut,
@@ -21,12 +30,8 @@ from cosmili.simulators.lensing.settings import (
     LogSpacing,
 )
 
-STATISTICS: dict[str, tuple[Statistic, ...]] = {
-    "cl": ("cl",),
-    "bandpower": ("bandpower",),
-    "xi": ("xi+", "xi-"),
-}
-
+# By tracer: the keys of its bins and of their extension, and the word for them.
+BIN_KEYS = {"shear": ("bins", "nz", "source"), "counts": ("lenses", "lens_nz", "lens")}
 WIDEST_UNAVERAGED_BIN = 1.8  # as the ratio of neighbouring angles
 
 
@@ -35,7 +40,9 @@ def assemble(settings: LensingSettings) -> tuple[Survey, Array]:
     survey = (
         _from_file(settings, settings.survey.verified()) if settings.survey else _forecast(settings)
     )
-    kept = _kept(survey, settings.cuts)
+    kept = kept_by([*settings.cuts, *([Cut(max=settings.modes)] if settings.modes else [])], survey)
+    if settings.angles:
+        _check_modes([survey.entries[row].scale for row in kept], settings)
     if settings.covariance:
         with about("covariance"):
             matrix = read_covariance(settings.covariance.verified(), len(survey.entries), kept)
@@ -55,56 +62,78 @@ def assemble(settings: LensingSettings) -> tuple[Survey, Array]:
 
 
 def _forecast(settings: LensingSettings) -> Survey:
-    bins, shape_noise = source_bins(settings.bins or [TUTORIAL_BIN], not settings.covariance)
+    sources = settings.bins or [TUTORIAL_BIN] * ("shear" in settings.tracers)
+    bins, shape_noise = source_bins(sources, not settings.covariance)
+    lenses, shot_noise = source_bins(settings.lenses or [], not settings.covariance, "lenses")
     places: list[tuple[float, tuple[float, float] | None]]
     if settings.edges:
         places = [(np.sqrt(low * high), (low, high)) for low, high in _bands(settings.edges)]
+    elif settings.modes:
+        places = [(mode + 1.0, None) for mode in range(settings.modes)]
     else:
         places = [(scale, None) for scale in _points(settings.scales or TUTORIAL_MULTIPOLES)]
-    if len(places) == 1 and not (settings.edges or settings.covariance):
+    if len(places) == 1 and not (settings.edges or settings.covariance or settings.modes):
         raise InputError(
             "simulator.scales: one multipole has no width to count modes. Use `edges`."
         )
+    numbers = {"shear": range(len(bins)), "counts": range(len(lenses))}
     entries = [
-        Entry(statistic, pair, scale, edges)
-        for statistic in STATISTICS[settings.statistic or "cl"]
-        for pair in combinations_with_replacement(range(len(bins)), 2)
+        Entry(statistic, (first, second), scale, edges)
+        for statistic in settings.statistics(settings.statistic or "cl")
+        for first, second in product(*(numbers[tracer] for tracer in tracers_of(statistic)))
+        if ordered_pair(statistic, first, second) == (first, second)
         for scale, edges in places
     ]
-    return Survey(bins, entries, shape_noise=shape_noise)
+    return Survey(bins, entries, shape_noise=np.append(shape_noise, shot_noise), lenses=lenses)
 
 
 def _from_file(settings: LensingSettings, path: Path) -> Survey:
     with about("survey"):
-        survey = read_survey(path, settings.extensions)
-    held = [k for k, v in STATISTICS.items() if any(e.statistic in v for e in survey.entries)]
+        survey = read_survey(path, settings.extensions, settings.to_read)
+    held = [k for k, v in FAMILIES.items() if any(e.statistic in v for e in survey.entries)]
     if settings.statistic not in held and (settings.statistic or len(held) > 1):
         raise InputError(f"simulator.statistic: {path} holds {' and '.join(held)}. Name one.")
-    wanted = STATISTICS[settings.statistic or held[0]]
-    rows = [row for row, entry in enumerate(survey.entries) if entry.statistic in wanted]
+    family = settings.statistic or held[0]
+    rows = [row for row, entry in enumerate(survey.entries) if entry.statistic in FAMILIES[family]]
     entries = [survey.entries[row] for row in rows]
     if settings.edges:
         entries = _binned(entries, _bands(settings.edges))
-    elif wanted == STATISTICS["xi"] and (edges := implied_edges(entries)):
+    elif edges := implied_edges(entries):
         entries = _binned(entries, _bands(edges))
-    bins = source_bins(settings.bins, False)[0] if settings.bins else survey.bins
+    bins, lenses = (_bins(settings, survey, entries, tracer, path) for tracer in BIN_KEYS)
+    covariance = None if survey.covariance is None else survey.covariance[np.ix_(rows, rows)]
+    return Survey(bins, entries, covariance, origins=survey.origins, lenses=lenses)
+
+
+def _bins(
+    settings: LensingSettings, survey: Survey, entries: list[Entry], tracer: str, path: Path
+) -> list[RedshiftDistribution]:
+    """Those of one tracer: the config's, or else the file's."""
+    if tracer not in settings.tracers:
+        return []
+    key, extension, kind = BIN_KEYS[tracer]
+    numbers = [n for e in entries for n, t in zip(e.pair, e.tracers, strict=True) if t == tracer]
+    if not numbers:
+        raise InputError(f"simulator.tracers: {path} has no such measurements of {tracer}.")
+    given, stored, used = getattr(settings, key), getattr(survey, key), 1 + max(numbers)
+    bins = source_bins(given, False, key)[0] if given else stored
     if not bins and survey.unused_nz:
         raise InputError(
-            f"simulator.extensions.nz: {path} does not tell which n(z) its measurements are of. "
-            f"Choose from {', '.join(survey.unused_nz)}, as in `extensions: {{nz: NAME}}`."
+            f"simulator.extensions.{extension}: {path} does not tell which n(z) its measurements "
+            f"are of. Choose from {', '.join(survey.unused_nz)}, as in "
+            f"`extensions: {{{extension}: NAME}}`."
         )
-    if len(bins) != (needed := max(len(survey.bins), *(entry.pair[1] + 1 for entry in entries))):
+    if len(bins) != (needed := max(len(stored), used)):
         raise InputError(
-            f"simulator.bins: {path} measures {needed} source bins, but n(z) is known for "
-            f"{len(bins)}. Give one for each here, as in `bins: [{{table: nz.txt}}]`."
+            f"simulator.{key}: {path} measures {needed} {kind} bins, but n(z) is known for "
+            f"{len(bins)}. Give one for each here, as in `{key}: [{{table: nz.txt}}]`."
         )
-    if settings.extensions.nz and needed != (used := 1 + max(e.pair[1] for e in entries)):
+    if (chosen := getattr(settings.extensions, extension)) and needed != used:
         raise InputError(
-            f"simulator.extensions.nz: {settings.extensions.nz} has {needed} bins, but the "
-            f"measurements are of {used}. Choose their own n(z), or give it as `bins`."
+            f"simulator.extensions.{extension}: {chosen} has {needed} bins, but the "
+            f"measurements are of {used}. Choose their own n(z), or give it as `{key}`."
         )
-    covariance = None if survey.covariance is None else survey.covariance[np.ix_(rows, rows)]
-    return Survey(bins, entries, covariance, origins=survey.origins)
+    return bins
 
 
 def _points(scales: LogSpacing | list[float], extra: int = 0) -> list[float]:
@@ -133,7 +162,7 @@ def _binned(entries: list[Entry], bands: list[tuple[float, float]]) -> list[Entr
 def implied_edges(entries: Sequence[Entry]) -> list[float]:
     """Of correlations in bins that are too wide to be taken at their centres, as KiDS-1000's."""
     bare = (e for e in entries if e.edges is None and e.window is None)
-    angles = np.unique([entry.scale for entry in bare if entry.statistic in STATISTICS["xi"]])
+    angles = np.unique([entry.scale for entry in bare if entry.statistic in FAMILIES["xi"]])
     steps = angles[1:] / angles[:-1]
     if len(angles) < 3 or np.median(steps) <= WIDEST_UNAVERAGED_BIN:
         return []
@@ -158,28 +187,11 @@ def _check_band_powers(survey: Survey, settings: LensingSettings) -> None:
         )
 
 
-def _kept(survey: Survey, cuts: list[Cut]) -> Array:
-    keep = np.ones(len(survey.entries), dtype=bool)
-    scales = np.array([entry.scale for entry in survey.entries])
-    for index, cut in enumerate(cuts):
-        applies = np.array([_applies(cut, entry) for entry in survey.entries])
-        if not applies.any():
-            raise InputError(
-                f"simulator.cuts[{index}]: the survey has no such statistic or pair. Bins are "
-                f"numbered from 1 to {len(survey.bins)}."
-            )
-        inside = (scales >= (cut.min or 0)) & (scales <= (cut.max or np.inf)) & (not cut.drop)
-        keep &= inside | ~applies
-    if not keep.any():
+def _check_modes(modes: list[float], settings: LensingSettings) -> None:
+    if not set(modes) <= set(range(1, MOST_MODES + 1)):
         raise InputError(
-            f"simulator.cuts: they leave no data. The survey's scales run from {scales.min():.4g} "
-            f"to {scales.max():.4g}, and `min` and `max` bound those to keep."
+            f"simulator.modes: COSEBIs are numbered from 1 to at most {MOST_MODES}, but the "
+            f"survey's run from {min(modes):g} to {max(modes):g}."
         )
-    return np.flatnonzero(keep)
-
-
-def _applies(cut: Cut, entry: Entry) -> bool:
-    numbers = [entry.pair[0] + 1, entry.pair[1] + 1]
-    return cut.statistic in (None, entry.statistic) and (
-        cut.pairs is None or numbers in map(sorted, cut.pairs)
-    )
+    if settings.modes and not settings.cuts and max(modes) < settings.modes:
+        raise InputError(f"simulator.modes: the survey has only {max(modes):g}.")

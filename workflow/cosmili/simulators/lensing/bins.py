@@ -25,15 +25,16 @@ def about(key: str) -> Iterator[None]:
 
 
 def source_bins(
-    groups: list[SourceBins], needs_noise: bool
+    groups: list[SourceBins], needs_noise: bool, key: str = "bins"
 ) -> tuple[list[RedshiftDistribution], Array]:
+    """And their shape noise or, for `lenses`, their shot noise."""
     bins: list[RedshiftDistribution] = []
     shape_noise: list[float] = []
     for index, group in enumerate(groups):
-        with about(f"bins[{index}]"):
+        with about(f"{key}[{index}]"):
             found = _distributions(group)
             if needs_noise:
-                shape_noise.extend(_shape_noise(group, len(found)))
+                shape_noise.extend(_noise(group, len(found), shapes=key == "bins"))
         bins += found
     return bins, np.array(shape_noise)
 
@@ -53,10 +54,10 @@ def _distributions(group: SourceBins) -> list[RedshiftDistribution]:
     return [PhotometricBin(found[0], limits, group.photo_z) for limits in pairwise(quantiles)]
 
 
-def _shape_noise(group: SourceBins, count: int) -> Array:
+def _noise(group: SourceBins, count: int, *, shapes: bool) -> Array:
     if group.density is None:
-        raise InputError("shape noise needs `density`. Give the galaxies per arcmin² of each bin.")
-    density, sigma_e = np.atleast_1d(group.density, group.sigma_e)
+        raise InputError("the noise needs `density`. Give the galaxies per arcmin² of each bin.")
+    density, sigma_e = np.atleast_1d(group.density, group.sigma_e if shapes else 1.0)
     if group.split and len(density) == 1:
         density = np.repeat(density / count, count)
     if len(density) != count or len(sigma_e) not in (1, count):

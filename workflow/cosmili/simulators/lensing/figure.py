@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from cosmili.core.arrays import Array
 from cosmili.plotting.predictions import RESIDUAL_LABEL, Comparison
 from cosmili.plotting.style import log_x_axis
-from cosmili.readers.surveys.survey import Entry, Statistic
+from cosmili.readers.surveys.survey import Entry, Pair, Statistic
 
 MAX_COLUMNS, MAX_PANELS = 5, 60
 # In inches. The layout is fixed, as Matplotlib's own would take seconds to fit so many axes.
@@ -31,8 +31,12 @@ QUANTITIES: dict[Statistic, Quantity] = {
     "bandpower": Quantity(-1, r"$(P_\mathrm{E} / \ell)$", "ℓ"),
     "xi+": Quantity(1, "θ ξ₊", "θ (arcmin)"),
     "xi-": Quantity(1, "θ ξ₋", "θ (arcmin)"),
+    "cosebis": Quantity(0, "$E_n$", "n"),
+    "cl_gs": Quantity(1, r"ℓ $C_\mathrm{gs}$", "ℓ"),
+    "cl_gg": Quantity(1, r"ℓ $C_\mathrm{gg}$", "ℓ"),
+    "gammat": Quantity(1, r"θ $\gamma_\mathrm{t}$", "θ (arcmin)"),
+    "wtheta": Quantity(1, "θ w", "θ (arcmin)"),
 }
-Pair = tuple[int, int]
 
 
 def pairs_figure(entries: Sequence[Entry], comparison: Comparison) -> Figure | None:
@@ -96,7 +100,11 @@ def _draw_block(
         shown = comparison.at(kept).rescaled(factors[kept] / 10.0**exponent)
         shown.draw(values, residuals, scales[kept], small=columns > 2)
         for axes in (values, residuals):
-            log_x_axis(axes, scales[everywhere])
+            if quantity.power:
+                log_x_axis(axes, scales[everywhere])
+            else:
+                axes.set_xlim(0.5, scales[everywhere].max() + 0.5)
+                axes.locator_params("x", integer=True)
             axes.tick_params(labelsize=7 if columns > 2 else None, length=2, pad=2)
         low, high = values.get_ylim()
         values.set(xticks=[], ylim=(low, high + LABEL_HEADROOM * (high - low)))

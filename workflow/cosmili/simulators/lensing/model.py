@@ -6,41 +6,41 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from cosmili.cosmology.flat import cosmology
+from cosmili.cosmology.flat import Universe
 from cosmili.simulators.compiled import CompiledSimulator
 from cosmili.simulators.lensing.assembly import assemble
 from cosmili.simulators.lensing.limber import Limber
+from cosmili.simulators.lensing.matter import universes
 from cosmili.simulators.lensing.noise import FixedNoise, ModeCountingNoise
 from cosmili.simulators.lensing.parameters import check_names
 from cosmili.simulators.lensing.settings import LensingSettings
-from cosmili.simulators.lensing.sources import Sources
 from cosmili.simulators.lensing.statistics import Projection
 
-BLOCK = 32  # rows whose halofit tables fit in a CPU's second-level cache
+BLOCK = 32  # rows whose tables of the matter spectrum fit in a CPU's second-level cache
 
 
 class LensingModel:
     def __init__(self, settings: LensingSettings, names: Sequence[str]) -> None:
         survey, kept = assemble(settings)
-        check_names(names, len(survey.bins))
-        self._names, self._omega_nu = list(names), settings.omega_nu
+        check_names(names, survey.bin_counts, settings.power)
+        self._names, self._universe = list(names), universes(settings)
+        entries = survey.in_one_series()
         self._noise: FixedNoise | ModeCountingNoise
         if survey.covariance is None:
             # The variance of a kept entry depends on spectra that may have been cut.
-            entries, self._kept = survey.entries, kept
+            self._kept = kept
             self._noise = ModeCountingNoise(entries, kept, survey.shape_noise, settings.f_sky)
         else:
-            entries, self._kept = [survey.entries[i] for i in kept], np.arange(len(kept))
+            entries, self._kept = [entries[row] for row in kept], np.arange(len(kept))
             self._noise = FixedNoise(survey.covariance[np.ix_(kept, kept)])
         pairs, self._pair = np.unique([e.pair for e in entries], axis=0, return_inverse=True)
-        projection = Projection(entries, settings.apodisation, settings.resolution.multipoles)
+        resolution = settings.resolution
+        projection = Projection(
+            entries, settings.apodisation or settings.angles, resolution.multipoles
+        )
         self._matrix = projection.matrix
         self._limber = Limber(
-            Sources(survey.bins, settings.max_shift),
-            pairs,
-            projection.ell,
-            settings.alignment_pivot,
-            settings.resolution.redshifts,
+            settings, survey.bins, survey.lenses, pairs, projection.ell, resolution.redshifts
         )
 
     def mean(self, theta: jax.Array) -> jax.Array:
@@ -55,11 +55,19 @@ class LensingModel:
         signal = self._signal(theta)
         return self._noise.log_density(signal, x - signal[self._kept])
 
+    def distance_from(self, theta: jax.Array, universe: Universe) -> jax.Array:
+        """The χ² of its data without noise against those of this other matter spectrum."""
+        signal = self._signal(theta, universe)
+        error = (self._signal(theta) - signal)[self._kept]
+        return 2 * (
+            self._noise.log_density(signal, 0 * error) - self._noise.log_density(signal, error)
+        )
+
     def compile(self) -> CompiledSimulator:
         return CompiledSimulator(self.draw, self.log_likelihood, block=BLOCK)
 
-    def _signal(self, theta: jax.Array) -> jax.Array:
+    def _signal(self, theta: jax.Array, universe: Universe | None = None) -> jax.Array:
         given = dict(zip(self._names, theta, strict=True))
-        cosmo, physical = cosmology(given, self._omega_nu)
-        spectra = self._limber(cosmo, given)
-        return jnp.where(physical, jnp.sum(self._matrix * spectra[self._pair], axis=1), jnp.nan)
+        universe = universe or self._universe(given)
+        signal = jnp.sum(self._matrix * self._limber(universe, given)[self._pair], axis=1)
+        return jnp.where(universe.valid, signal, jnp.nan)

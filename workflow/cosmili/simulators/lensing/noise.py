@@ -25,14 +25,14 @@ class FixedNoise:
 
 
 class ModeCountingNoise:
-    """Cov(C_ij, C_mn) = (S_im S_jn + S_in S_jm) / modes, where S is signal plus shape noise.
+    """Cov(C_ij, C_mn) = (S_im S_jn + S_in S_jm) / modes, where S is signal plus noise.
 
     Multipoles are independent, so the covariance is one block over the pairs for each of them.
     `spectra` holds every pair at every multipole; `kept` lists the entries that survive the cuts.
     """
 
     def __init__(self, entries: list[Entry], kept: Array, shape_noise: Array, f_sky: float) -> None:
-        pairs = sorted({entry.pair for entry in entries})
+        pairs = list(dict.fromkeys(entry.pair for entry in entries))
         self._first, self._second = np.transpose(pairs)
         self._pair = np.zeros((len(shape_noise),) * 2, dtype=int)
         self._pair[self._first, self._second] = self._pair[self._second, self._first] = range(

@@ -12,21 +12,19 @@ from cosmili.readers.surveys.files import is_survey_file, read_survey
 from cosmili.readers.surveys.observation import read_values
 from cosmili.readers.surveys.survey import Entry, Survey
 from cosmili.simulators.base import Simulator
-from cosmili.simulators.lensing.assembly import assemble, implied_edges
+from cosmili.simulators.lensing.assembly import BIN_KEYS, assemble, implied_edges
 from cosmili.simulators.lensing.bins import table_readings
-from cosmili.simulators.lensing.parameters import check_names, check_shifts
+from cosmili.simulators.lensing.parameters import check_names
 from cosmili.simulators.lensing.settings import LensingSettings
-from cosmili.simulators.options import SimulatorOptions
+from cosmili.simulators.lensing.spectra_options import SpectraOptions
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-MODEL_CITATIONS = (
-    "Campagne et al. 2023, arXiv:2302.05163",
-    "Eisenstein & Hu 1998",
-    "Takahashi et al. 2012, arXiv:1208.2701",
-)
+    from cosmili.simulators.lensing.model import LensingModel
+
 BAND_POWER_CITATION = "Joachimi et al. 2021, arXiv:2007.01844"
+COSEBIS_CITATION = "Schneider, Eifler & Krause 2010, arXiv:1002.2136"
 # By the folder of the survey's download.
 SURVEY_CITATIONS = {
     "kids1000": (
@@ -40,53 +38,68 @@ SURVEY_CITATIONS = {
         "Amon et al., arXiv:2105.13543",
         "Secco et al., arXiv:2105.13544",
     ),
+    "kids-legacy": (
+        "Wright et al. 2025, arXiv:2503.19439, 2503.19440 and 2503.19441",
+        "Stölzner et al. 2025, arXiv:2503.19442",
+        "Reischke et al. 2025, arXiv:2410.06962",
+    ),
     "des-y1": ("DES Collaboration, arXiv:1708.01530", "Troxel et al. 2018, arXiv:1708.01538"),
 }
 
 
-class LensingOptions(LensingSettings, SimulatorOptions):
-    """Cosmic shear. Scales are multipoles, or arcminutes for correlation functions."""
+class LensingOptions(LensingSettings, SpectraOptions):
+    """Two-point statistics of shear and galaxy counts. Scales are multipoles or arcminutes."""
+
+    @property
+    def bin_kinds(self) -> list[str]:
+        return [BIN_KEYS[tracer][2] for tracer in self.tracers]
 
     @property
     def citations(self) -> tuple[str, ...]:
         download = (self.survey and self.survey.download) or ""
-        statistic = (BAND_POWER_CITATION,) if self.apodisation else ()
-        return MODEL_CITATIONS + statistic + SURVEY_CITATIONS.get(download.partition("/")[0], ())
+        statistic = [BAND_POWER_CITATION] * bool(self.apodisation) + [COSEBIS_CITATION] * bool(
+            self.angles
+        )
+        return *super().citations, *statistic, *SURVEY_CITATIONS.get(download.partition("/")[0], ())
 
     def check(self, names: Sequence[str]) -> tuple[int, ...] | None:
         if any(file.pending for file in files_in(self)):
-            check_names(names, bins=None)
+            check_names(names, dict.fromkeys(self.bin_kinds), self.power)
             return None
         survey, kept = assemble(self)
-        check_names(names, len(survey.bins))
+        check_names(names, survey.bin_counts, self.power)
         return (len(kept),)
 
     def revised_files(self, names: Sequence[str]) -> Iterator[str]:
         # No download has such bins, and one may not be there yet to look at.
         if self.edges or not self.survey or self.survey.download or self.statistic == "cl":
             return
-        if implied_edges(read_survey(self.survey.path, self.extensions).entries):
+        if implied_edges(read_survey(self.survey.path, self.extensions, self.to_read).entries):
             yield "survey"
-
-    def check_prior(self, ranges: Mapping[str, tuple[float, float]]) -> None:
-        check_shifts(ranges, self.max_shift)
 
     def readings(self) -> Iterator[tuple[DataFile, str]]:
         survey, kept = assemble(self)
         if self.survey:
-            replaced = {"n(z)": self.bins, "covariance": self.covariance}
-            parts = [f"{p}: {survey.origins[p]}" for p, given in replaced.items() if not given]
-            cuts = [f"the cuts keep {len(kept):,}"] * bool(self.cuts)
+            replaced = {"n(z)": self.bins, "lens n(z)": self.lenses, "covariance": self.covariance}
+            parts = [
+                f"{p}: {survey.origins[p]}"
+                for p, given in replaced.items()
+                if not given and p in survey.origins
+            ]
+            cuts = [f"the cuts keep {len(kept):,}"] * bool(self.cuts or self.modes)
             yield self.survey, "; ".join([_counted(survey.entries, survey), *cuts, *parts])
-        yield from table_readings(self.bins)
+        yield from table_readings([*(self.bins or []), *(self.lenses or [])])
         if self.covariance:
             yield self.covariance, f"the covariance of {len(kept):,} values"
 
-    def build(self, names: Sequence[str]) -> Simulator:
+    def model(self, names: Sequence[str]) -> "LensingModel":
         configure_jax()
         from cosmili.simulators.lensing.model import LensingModel
 
-        return LensingModel(self, names).compile()
+        return LensingModel(self, names)
+
+    def build(self, names: Sequence[str]) -> Simulator:
+        return self.model(names).compile()
 
     def noise_covariance(self) -> Array | None:
         survey, kept = assemble(self)
@@ -119,7 +132,7 @@ class LensingOptions(LensingSettings, SimulatorOptions):
         return [survey.entries[row] for row in kept]
 
     def _measured(self, path: Path) -> Survey:
-        return read_survey(path, self.extensions.without("nz"))
+        return read_survey(path, self.extensions.without("nz", "lens_nz"), self.to_read)
 
 
 def _counted(entries: list[Entry], survey: Survey) -> str:

@@ -1,54 +1,72 @@
-"""The names that the lensing simulator understands."""
+"""The names that the lensing simulators understand."""
 
 import math
 import re
 from collections.abc import Mapping, Sequence
 
+from cosmili.boltzmann.options import FEEDBACK, Power
 from cosmili.core.errors import InputError, suggestion
+from cosmili.cosmology.parameters import COSMOLOGY, check_alternatives, names_in
 
-# The names within a group set the same quantity.
-ALTERNATIVES = (
-    ("Omega_c", "Omega_m", "omega_c"),
-    ("Omega_b", "omega_b"),
-    ("sigma8", "S8"),
-    ("h",),
-    ("n_s",),
-    ("w0",),
-    ("wa",),
-    ("A_IA",),
-    ("eta_IA",),
-)
-PER_BIN = ("dz", "m")
+NEEDS_CAMB = {"A_s": "halofit", "m_nu": "halofit"} | {
+    name: model for model, name in FEEDBACK.items()
+}
+# By the kind of bin: the stems of the parameters that each has, and those that all share.
+PER_BIN = {"source": ("dz", "m", "A_IA"), "lens": ("b", "dz_lens")}
+SHARED = {"source": ("A_IA", "eta_IA"), "lens": ()}
 
 
 def per_bin(stem: str, bins: int) -> list[str]:
     return [f"{stem}_{number}" for number in range(1, bins + 1)]
 
 
-def check_names(names: Sequence[str], bins: int | None) -> None:
-    """`bins` is None while the file that tells how many there are has yet to be downloaded."""
-    scalars = [name for group in ALTERNATIVES for name in group]
+def understood(names: Sequence[str], kinds: Sequence[str], power: Power | None) -> list[str]:
+    """By a survey with these kinds of bin. All of the cosmology counts, used or refused."""
+    known = [
+        *names_in(*COSMOLOGY),
+        power and power.feedback,
+        *names_in(*(SHARED[k] for k in kinds)),
+    ]
+    return [name for name in names if name in known or _bin_of(name)[0] in kinds]
+
+
+def check_names(names: Sequence[str], bins: Mapping[str, int | None], power: Power | None) -> None:
+    """`bins` counts those of each kind, with None while the file that tells is not downloaded."""
     for name in names:
-        if match := re.fullmatch(rf"(?:{'|'.join(PER_BIN)})_([1-9]\d*)", name):
-            if bins is not None and int(match[1]) > bins:
-                raise InputError(
-                    f"parameters.{name}: there is no source bin {match[1]}, as the survey has "
-                    f"{bins}. Remove the parameter."
+        kind, number = _bin_of(name)
+        if name in NEEDS_CAMB and not (power and name in ("A_s", "m_nu", power.feedback)):
+            raise InputError(
+                f"parameters.{name}: this matter spectrum has none. Set `simulator.power: "
+                f"{{camb: {NEEDS_CAMB[name]}}}`, or remove the parameter."
+            )
+        if kind and (count := bins.get(kind, 0)) is not None and number > count:
+            raise InputError(
+                f"parameters.{name}: there is no {kind} bin {number}, as the survey has {count}. "
+                + (
+                    "Remove the parameter."
+                    if count
+                    else "Remove it, or add to `simulator.tracers`."
                 )
-        elif name not in scalars:
-            known = scalars + [each for stem in PER_BIN for each in per_bin(stem, bins or 1)]
+            )
+        if not understood([name], list(bins), power):
+            known = understood(
+                [*names_in(*COSMOLOGY, *SHARED.values()), *FEEDBACK.values()], list(bins), power
+            )
+            known += [
+                n for kind in bins for stem in PER_BIN[kind] for n in per_bin(stem, bins[kind] or 1)
+            ]
             raise InputError(
                 f"parameters.{name}: the lensing simulator has no such parameter. "
                 + suggestion(name, known)
             )
-    for group in ALTERNATIVES:
-        if len(given := [name for name in names if name in group]) > 1:
-            raise InputError(
-                f"parameters.{given[1]}: {' and '.join(given)} set the same quantity. Keep one, "
-                "and put any other under `derived`."
-            )
-    if "eta_IA" in names and "A_IA" not in names:
+    check_alternatives(names)
+    if "eta_IA" in names and not any(name.startswith("A_IA") for name in names):
         raise InputError("parameters.eta_IA: it has no effect without an amplitude. Add A_IA.")
+    if missing := [name for name in per_bin("b", bins.get("lens") or 0) if name not in names]:
+        raise InputError(
+            f"parameters.{missing[0]}: each lens bin needs a bias. Add it, or all of them as "
+            f"`b: {{uniform: [0.8, 3], size: {bins['lens']}}}`."
+        )
 
 
 def check_shifts(ranges: Mapping[str, tuple[float, float]], max_shift: float) -> None:
@@ -60,3 +78,11 @@ def check_shifts(ranges: Mapping[str, tuple[float, float]], max_shift: float) ->
             f"for shifts up to {max_shift:g}. Narrow the prior, or set `simulator.max_shift: "
             f"{math.ceil(10 * shifts[name]) / 10:g}` (at most 2)."
         )
+
+
+def _bin_of(name: str) -> tuple[str, int]:
+    """The kind and the number of the bin that this parameter belongs to, if any."""
+    for kind, stems in PER_BIN.items():
+        if match := re.fullmatch(rf"(?:{'|'.join(stems)})_([1-9]\d*)", name):
+            return kind, int(match[1])
+    return "", 0

@@ -3,16 +3,18 @@
 from itertools import pairwise
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
+from cosmili.boltzmann.options import Power
 from cosmili.core.errors import InputError
-from cosmili.core.sections import Count, Positive, Section
+from cosmili.core.sections import Count, Positive, Section, as_words
 from cosmili.readers.files import DataFile
 from cosmili.readers.surveys.extensions import Extensions
 from cosmili.readers.surveys.redshift_tables import Placement
-from cosmili.readers.surveys.survey import Statistic
+from cosmili.readers.surveys.survey import FAMILIES, USUAL, Statistic, Tracer, tracers_of
 
 NonNegative = Annotated[float, Field(ge=0)]
+MOST_MODES = 20
 Factor = Annotated[float, Field(ge=0.25, le=8)]
 
 
@@ -30,7 +32,7 @@ class SourceBins(Section):
     photo_z: Annotated[float, Field(ge=0, le=1)] = 0.0
     """The Gaussian scatter of the redshifts that `split` goes by, over 1 + z."""
     density: Positive | list[Positive] | None = None
-    """Galaxies per arcmin² in each bin; with `split`, one number is the total. For shape noise."""
+    """Galaxies per arcmin² in each bin; with `split`, one number is the total. For the noise."""
     sigma_e: Positive | list[Positive] = 0.26
     """The dispersion of one component of the ellipticity."""
 
@@ -71,9 +73,10 @@ class Cut(Section):
 
     statistic: Statistic | None = None
     pairs: list[tuple[Count, Count]] | None = None
-    """Pairs of source bins, counted from 1."""
-    min: NonNegative | None = None
-    max: Positive | None = None
+    """Pairs of bins, counted from 1. Of a lens bin and a source bin, the lens bin comes first."""
+    min: NonNegative | list[NonNegative] | None = None
+    """One limit, one for each pair in the order 1-1, 1-2, ..., or one for each pair's first bin."""
+    max: Positive | list[Positive] | None = None
     drop: bool = False
     """Keep none of the selected values."""
 
@@ -95,6 +98,8 @@ class SpectraSettings(Section):
     """What the simulators of two-point statistics and of maps share."""
 
     name: str
+    power: Power | None = None
+    """CAMB's matter spectrum. By default Eisenstein and Hu's with halofit, which is for trials."""
     omega_nu: NonNegative = 0.0
     """Ω_ν h², which counts towards Omega_m and clusters like cold matter."""
     alignment_pivot: NonNegative = 0.62
@@ -102,21 +107,41 @@ class SpectraSettings(Section):
     max_shift: Annotated[float, Field(ge=0.2, le=2)] = 0.2
     """The largest dz that the grids leave room for. The priors must stay below it."""
 
+    @model_validator(mode="after")
+    def _one_kind_of_neutrino(self) -> Self:
+        if self.power and self.omega_nu:
+            raise InputError(
+                "with `power`, neutrinos are set by the parameter m_nu. Remove `omega_nu`."
+            )
+        return self
+
 
 class LensingSettings(SpectraSettings):
     name: Literal["lensing"]
     survey: DataFile | None = None
     """A SACC or two-point FITS file, which gives the bins, the scales and the covariance."""
     extensions: Extensions = Extensions()
-    statistic: Literal["cl", "bandpower", "xi"] | None = None
-    """Spectra, KiDS band powers, or ξ+ and ξ−. By default what the survey file holds, or cl."""
+    statistic: Literal["cl", "bandpower", "xi", "cosebis"] | None = None
+    """Spectra, KiDS band powers, correlations or COSEBIs. By default the survey file's, or cl."""
+    tracers: Annotated[
+        list[Tracer],
+        Field(min_length=1),
+        BeforeValidator(lambda t: [w.lower() for w in as_words(t)]),
+    ] = ["shear"]
+    """[shear, counts] adds galaxy-galaxy lensing and clustering, for a 3x2pt analysis."""
     bins: list[SourceBins] | None = Field(None, min_length=1)
     """Source galaxies. By default the survey file's, or one Smail bin of 30 per arcmin²."""
+    lenses: list[SourceBins] | None = Field(None, min_length=1)
+    """The galaxies that are counted. By default the survey file's."""
     scales: LogSpacing | list[Positive] | None = None
     """Where the statistic is sampled. By default 20 multipoles from 10 to 2000."""
     edges: LogSpacing | list[Positive] | None = None
     """The edges of bins to average over, in place of `scales` or of a survey file's windows."""
     apodisation: Apodisation | None = None
+    angles: Range | None = None
+    """For COSEBIs: the angles, in arcminutes, that they were measured over."""
+    modes: Annotated[Count, Field(le=MOST_MODES)] | None = None
+    """How many COSEBIs to use. By default all those of the survey file."""
     cuts: list[Cut] = Field(default_factory=list)
     """Scale cuts. A value stays if every cut keeps it."""
     covariance: DataFile | None = None
@@ -143,4 +168,40 @@ class LensingSettings(SpectraSettings):
             raise InputError(
                 "`statistic: xi` needs angles. Give `scales` or `edges` in arcminutes."
             )
+        if "counts" in self.tracers and self.statistic in ("bandpower", "cosebis"):
+            raise InputError(f"`statistic: {self.statistic}` is of shear alone. Remove `tracers`.")
+        for key, tracer in (("bins", "shear"), ("lenses", "counts")):
+            if getattr(self, key) and tracer not in self.tracers:
+                raise InputError(f"`{key}` is not used. Set `tracers: [shear, counts]`.")
+        if "counts" in self.tracers and not (self.lenses or self.survey):
+            raise InputError("counts need `lenses`, in the form of `bins`, or a `survey`.")
         return self
+
+    @model_validator(mode="after")
+    def _cosebis(self) -> Self:
+        if self.statistic != "cosebis":
+            if self.angles or self.modes:
+                raise InputError("`angles` and `modes` are for `statistic: cosebis`. Add that.")
+        elif not self.angles:
+            raise InputError(
+                "COSEBIs need the angles that they were measured over, in arcminutes, as in "
+                "`angles: {min: 2, max: 300}`."
+            )
+        elif self.scales or self.edges or self.apodisation or not (self.modes or self.survey):
+            raise InputError(
+                "COSEBIs take `modes` or a `survey`, and no other scales than `angles`."
+            )
+        return self
+
+    def statistics(self, family: str | None) -> tuple[Statistic, ...]:
+        """Of its tracers: those of one family or, without one, all that a file may choose from."""
+        found = (
+            FAMILIES[family]
+            if family
+            else dict.fromkeys([*USUAL, *FAMILIES["cl"], *FAMILIES["xi"]])
+        )
+        return tuple(each for each in found if set(tracers_of(each)) <= set(self.tracers))
+
+    @property
+    def to_read(self) -> tuple[Statistic, ...]:
+        return self.statistics("cosebis" if self.angles else None)

@@ -1,8 +1,8 @@
 """The simulator of convergence maps, as the workflow sees it."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from typing import get_args
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, get_args
 
 import numpy as np
 
@@ -13,12 +13,15 @@ from cosmili.core.parts import Layout
 from cosmili.readers.files import DataFile, files_in
 from cosmili.simulators.base import Simulator
 from cosmili.simulators.lensing.bins import about, source_bins, table_readings
-from cosmili.simulators.lensing.options import MODEL_CITATIONS
-from cosmili.simulators.lensing.parameters import check_names, check_shifts
+from cosmili.simulators.lensing.parameters import check_names
+from cosmili.simulators.lensing.spectra_options import SpectraOptions
 from cosmili.simulators.lensing_maps.settings import LensingMapsSettings
 from cosmili.simulators.lensing_maps.shift_table import read_shift_table
-from cosmili.simulators.options import MapPart, SimulatorOptions
+from cosmili.simulators.options import MapPart
 from cosmili.statistics.fields import Symmetry
+
+if TYPE_CHECKING:
+    from cosmili.simulators.lensing_maps.model import LensingMapsModel
 
 FIT_CITATION = "Hilbert, Hartlap & Schneider 2011, arXiv:1105.3980"
 SBI_LENS_CITATION = "sbi_lens, github.com/DifferentiableUniverseInitiative/sbi_lens"
@@ -27,7 +30,7 @@ PIXEL_BYTES, PAIR_BYTES = 400, 16
 MOST_ZEROS = 0.01  # of the observed pixels, since shape noise leaves none
 
 
-class LensingMapsOptions(LensingMapsSettings, SimulatorOptions):
+class LensingMapsOptions(LensingMapsSettings, SpectraOptions):
     """Lognormal convergence maps in tomographic bins, with shape noise."""
 
     @property
@@ -38,8 +41,8 @@ class LensingMapsOptions(LensingMapsSettings, SimulatorOptions):
     @property
     def citations(self) -> tuple[str, ...]:
         if not self.lognormal_shifts:
-            return (*MODEL_CITATIONS, FIT_CITATION)
-        return MODEL_CITATIONS + (SBI_LENS_CITATION,) * bool(self.lognormal_shifts.download)
+            return (*super().citations, FIT_CITATION)
+        return super().citations + (SBI_LENS_CITATION,) * bool(self.lognormal_shifts.download)
 
     @property
     def has_likelihood(self) -> bool:
@@ -52,16 +55,13 @@ class LensingMapsOptions(LensingMapsSettings, SimulatorOptions):
     def check(self, names: Sequence[str]) -> tuple[int, ...]:
         if not any(file.pending for file in files_in(self.bins)):
             source_bins(self.bins, needs_noise=True)
-        check_names(names, self.shape[0])
+        check_names(names, {"source": self.shape[0]}, self.power)
         if self.mask and not self.mask.pending:
             self.observed()
         if (table := self.lognormal_shifts) and not table.pending:
             with about("lognormal_shifts"):
                 read_shift_table(table.verified(), self.shape[0], self.shift_lookup)
         return self.shape
-
-    def check_prior(self, ranges: Mapping[str, tuple[float, float]]) -> None:
-        check_shifts(ranges, self.max_shift)
 
     def check_observation(self, x: Array, names: Sequence[str]) -> None:
         if (zeros := np.mean(x.reshape(self.shape)[self.observed() > 0] == 0)) > MOST_ZEROS:
@@ -80,11 +80,14 @@ class LensingMapsOptions(LensingMapsSettings, SimulatorOptions):
             )
             yield self.lognormal_shifts, f"a table of shifts for {self.shape[0]} bin(s), {how}"
 
-    def build(self, names: Sequence[str]) -> Simulator:
+    def model(self, names: Sequence[str]) -> "LensingMapsModel":
         configure_jax()
         from cosmili.simulators.lensing_maps.model import LensingMapsModel
 
-        simulator = LensingMapsModel(self, names).compile()
+        return LensingMapsModel(self, names)
+
+    def build(self, names: Sequence[str]) -> Simulator:
+        simulator = self.model(names).compile()
         simulator.layout = Layout({self.map_part.name: self.shape})
         return simulator
 

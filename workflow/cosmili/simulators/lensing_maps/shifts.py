@@ -8,7 +8,7 @@ import numpy as np
 from jax.scipy.ndimage import map_coordinates
 
 from cosmili.cosmology.upstream import Cosmology, Planck15
-from cosmili.simulators.lensing.limber import Limber
+from cosmili.simulators.lensing.tracers import Shear
 from cosmili.simulators.lensing_maps.shift_table import COORDINATES, ShiftTable
 
 # Hilbert, Hartlap and Schneider 2011 (arXiv:1105.3980), in the source redshift.
@@ -20,15 +20,15 @@ FARTHEST_FITTED = 4.0  # beyond it, the quartic turns up
 class FittedShifts:
     """At each source redshift, the same share of the empty beam as in the Millennium Run."""
 
-    def __init__(self, limber: Limber) -> None:
-        z = limber.z_cells
+    def __init__(self, shear: Shear) -> None:
+        z = shear.cells.z
         millennium = Planck15(Omega_c=MILLENNIUM_MATTER, Omega_b=0.0)
-        empty = jax.jit(lambda planes: limber.empty_beam(millennium, planes))(np.eye(len(z)))
-        self._limber = limber
+        empty = jax.jit(lambda planes: shear.empty_beam(millennium, planes))(np.eye(len(z)))
+        self._shear = shear
         self._depth = np.interp(np.minimum(z, FARTHEST_FITTED), z, MILLENNIUM_FIT(z) / empty)
 
     def __call__(self, cosmo: Cosmology, given: Mapping[str, jax.Array]) -> jax.Array:
-        return self._limber.empty_beam(cosmo, self._limber.shares(given) * self._depth)
+        return self._shear.empty_beam(cosmo, self._shear.shares(given) * self._depth)
 
 
 class TabulatedShifts:

@@ -2,8 +2,9 @@
 
 import base64
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -17,16 +18,25 @@ class Habits:
     mask: Array | None = None  # of the flattened data, True where left out. None if unknown
     scratch: tuple[str, ...] = ()  # within its working folder, what every row writes anew
     layout: Layout | None = None  # of its data, if they are in named parts
+    probes: dict[str, "Habits"] = field(default_factory=dict)  # of a joint simulator
 
     def write(self, path: Path) -> None:
-        parts = self.layout.attributes if self.layout else {}
-        write_json(path, {"mask": packed(self.mask), "scratch": self.scratch} | parts)
+        write_json(path, self._stored())
 
     @classmethod
     def read(cls, path: Path) -> "Habits":
-        stored = read_json(path)
+        return cls._of_stored(read_json(path))
+
+    def _stored(self) -> dict[str, Any]:
+        parts = self.layout.attributes if self.layout else {}
+        probes = {label: each._stored() for label, each in self.probes.items()}
+        return {"mask": packed(self.mask), "scratch": self.scratch, "probes": probes} | parts
+
+    @classmethod
+    def _of_stored(cls, stored: dict[str, Any]) -> "Habits":
         layout = Layout.read(stored, ()) if "parts" in stored else None
-        return cls(unpacked(stored.get("mask")), tuple(stored.get("scratch", ())), layout)
+        probes = {label: cls._of_stored(each) for label, each in stored.get("probes", {}).items()}
+        return cls(unpacked(stored.get("mask")), tuple(stored.get("scratch", ())), layout, probes)
 
 
 def packed(mask: Array | None) -> str | None:

@@ -82,4 +82,4 @@ class MaskedSimulator:
 
 
 def mask_of(simulator: Simulator) -> Array | None:
-    return simulator.mask if isinstance(simulator, MaskedSimulator) else None
+    return getattr(simulator, "mask", None)

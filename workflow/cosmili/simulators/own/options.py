@@ -33,8 +33,6 @@ SPECIAL_PLACEHOLDERS = ("theta", "seed", "seed32", "input", "output")
 
 
 class OwnOptions(SimulatorOptions, OwnSettings):
-    extras = ("log_likelihood", "covariance")
-
     covariance: DataFile | None = None
     """The covariance of the noise, as a text or .npy matrix. It saves BOLFI simulations."""
     spectrum: OwnSpectrum | None = None
@@ -43,6 +41,15 @@ class OwnOptions(SimulatorOptions, OwnSettings):
     _habits: Habits | None = None
     _at_once: int | None = None
     _unstored: Recipe | None = None
+
+    @property
+    def extras(self) -> tuple[str, ...]:
+        return "log_likelihood", "covariance"
+
+    @property
+    def environment(self) -> DataFile | None:
+        """The file of a conda environment that must be built for it."""
+        return None
 
     @property
     @abstractmethod
@@ -135,6 +142,11 @@ class OwnOptions(SimulatorOptions, OwnSettings):
     def identity(self) -> dict[str, Any]:
         ignored = (*self.extras, "resources", "time_limit", "fixed_noise")
         return {key: value for key, value in super().identity().items() if key not in ignored}
+
+
+def own_in(value: Any) -> list[OwnOptions]:
+    """The user's simulator, or those among the probes of a joint one."""
+    return list(found_in(value, OwnOptions))
 
 
 class FunctionOptions(OwnOptions):

@@ -12,7 +12,7 @@ from cosmili.readers.arrays import column_name, select_column
 from cosmili.readers.files import DataFile
 from cosmili.readers.surveys.covariance import checked_covariance, read_covariance
 from cosmili.simulators.supernovae.columns import Columns, SupernovaTable
-from cosmili.simulators.supernovae.distances import fiducial_moduli
+from cosmili.simulators.supernovae.moduli import fiducial_moduli
 
 # Held at these values within the noise, so that the likelihood stays Gaussian in the nuisances.
 NOISE_ALPHA, NOISE_BETA = 0.1257, 2.644

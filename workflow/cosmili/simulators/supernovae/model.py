@@ -8,21 +8,19 @@ import numpy as np
 
 from cosmili.simulators.compiled import CompiledSimulator
 from cosmili.simulators.supernovae.catalogue import Catalogue
-from cosmili.simulators.supernovae.distances import HUBBLE_DISTANCE, distance_integral
+from cosmili.simulators.supernovae.moduli import moduli
 
 
 def supernova_simulator(
     catalogue: Catalogue,
-    cosmology: Mapping[str, float],
     priors: Mapping[str, tuple[float, float]],
     names: Sequence[str],
 ) -> CompiledSimulator:
-    """`cosmology` and the nuisances' `priors` stand in for whatever is not among `names`."""
+    """The `priors` stand in for the nuisances that are not among `names`."""
     z, size = catalogue.z, len(catalogue.z)
-    log_expansion, integral = distance_integral(z)
     responses = np.stack([catalogue.responses[name] for name in priors], axis=1)
     scatter = responses * [0 if name in names else sd for name, (_, sd) in priors.items()]
-    defaults = dict(cosmology) | {name: mean for name, (mean, _) in priors.items()}
+    defaults = {name: mean for name, (mean, _) in priors.items()}
 
     # The covariance is L (1 + U S² Uᵀ) Lᵀ, where L is usually diagonal and U has few columns.
     cholesky = np.linalg.cholesky(catalogue.covariance)
@@ -36,11 +34,8 @@ def supernova_simulator(
 
     def mean(theta: jax.Array) -> jax.Array:
         p = defaults | dict(zip(names, theta, strict=True))
-        dark_energy = (1 - p["Omega_m"]) * jnp.exp(3 * (1 + p["w"]) * log_expansion)
-        hubble = jnp.sqrt(p["Omega_m"] * np.exp(3 * log_expansion) + dark_energy)
-        comoving = integral @ (np.exp(log_expansion) / hubble)
-        distance = (1 + catalogue.heliocentric) * HUBBLE_DISTANCE * comoving
-        return 25 + 5 * jnp.log10(distance) + responses @ jnp.array([p[name] for name in priors])
+        offsets = responses @ jnp.array([p[name] for name in priors])
+        return moduli(z, catalogue.heliocentric, p) + offsets
 
     def draw(theta: jax.Array, key: jax.Array) -> jax.Array:
         noise, nuisances = jnp.split(jax.random.normal(key, (size + len(priors),)), [size])

@@ -11,6 +11,7 @@ from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError, suggestion
 from cosmili.core.jax_setup import configure_jax
 from cosmili.core.sections import Positive
+from cosmili.cosmology.distances import check_expansion_names, expansion_names
 from cosmili.readers.arrays import column_name, is_text
 from cosmili.readers.files import DataFile, files_in
 from cosmili.simulators.base import Simulator
@@ -18,7 +19,6 @@ from cosmili.simulators.options import SimulatorOptions
 from cosmili.simulators.supernovae import former
 from cosmili.simulators.supernovae.catalogue import Catalogue, read_catalogue
 from cosmili.simulators.supernovae.columns import Columns, SupernovaTable
-from cosmili.simulators.supernovae.distances import COSMOLOGY
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -47,7 +47,7 @@ CITATIONS = {
 
 
 class SupernovaeOptions(SimulatorOptions):
-    """Type Ia supernovae in a flat universe with a constant w."""
+    """Type Ia supernovae in a flat universe with w0-wa dark energy."""
 
     name: Literal["supernovae"]
     light_curves: DataFile | None = None
@@ -104,12 +104,11 @@ class SupernovaeOptions(SimulatorOptions):
             add_errors=self.add_errors,
         )
 
+    def takes(self, names: Sequence[str]) -> list[str]:
+        return [n for n in names if n in self._usual_nuisances or n in expansion_names(names)]
+
     def check(self, names: Sequence[str]) -> tuple[int, ...] | None:
-        for name in names:
-            if name not in (known := [*COSMOLOGY, *self._usual_nuisances]):
-                raise InputError(
-                    f"parameters.{name}: supernovae have none. {suggestion(name, known)}"
-                )
+        check_expansion_names(names, list(self._usual_nuisances), "supernovae have none")
         return None if any(file.pending for file in files_in(self)) else self.catalogue().z.shape
 
     def check_observation(self, x: Array, names: Sequence[str]) -> None:
@@ -149,7 +148,7 @@ class SupernovaeOptions(SimulatorOptions):
         configure_jax()
         from cosmili.simulators.supernovae.model import supernova_simulator
 
-        return supernova_simulator(self.catalogue(), COSMOLOGY, self.nuisance_priors, names)
+        return supernova_simulator(self.catalogue(), self.nuisance_priors, names)
 
     def noise_covariance(self) -> Array:
         return self.catalogue().covariance

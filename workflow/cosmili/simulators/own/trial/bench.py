@@ -2,7 +2,6 @@
 
 import sys
 import time
-from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +11,7 @@ from cosmili.core.allocation import job_threads
 from cosmili.core.arrays import Array
 from cosmili.core.prior import Prior
 from cosmili.simulators.base import Simulator
+from cosmili.simulators.inputs import Inputs
 from cosmili.simulators.own.habits import Habits
 from cosmili.simulators.own.options import OwnOptions
 from cosmili.usercode.tracing import is_own
@@ -24,16 +24,16 @@ class Row(NamedTuple):
 
 class Bench:
     def __init__(
-        self, options: OwnOptions, names: Sequence[str], prior: Prior, rng: np.random.Generator
+        self, options: OwnOptions, inputs: Inputs, prior: Prior, rng: np.random.Generator
     ) -> None:
         self.options, self.habits = options, Habits()
-        self._names, self._prior, self.rng = names, prior, rng
+        self._inputs, self._prior, self.rng = inputs, prior, rng
         self._modules = set(sys.modules)
         self.rows_run, self.row_seconds = 0, 0.0
 
     def row(self, like: Row | None = None) -> Row:
         """With a new seed, and new parameters unless it is to be `like` another."""
-        theta = like.theta if like else self._prior.draw(1, self.rng)[0]
+        theta = like.theta if like else self._inputs(self._prior.draw(1, self.rng))[0]
         return Row(theta, int(self.rng.integers(2**64, dtype=np.uint64)))
 
     def fresh(self, at_once: int = 1, *, blocks: bool = False) -> Simulator:
@@ -48,7 +48,7 @@ class Bench:
             ):
                 del sys.modules[name]
         options = self.options.adapted(self.habits, at_once=at_once)
-        return options.build(self._names) if blocks else options.build_matched(self._names)
+        return (options.build if blocks else options.build_matched)(self._inputs.names)
 
     def run(self, simulator: Simulator, *rows: Row) -> Array:
         """Their data, flattened."""

@@ -1,0 +1,1 @@
+"""The matter spectrum of CAMB, through an emulator that is fitted to the prior."""

@@ -1,0 +1,1 @@
+"""Baryon acoustic oscillations: distances over the sound horizon."""

@@ -1,0 +1,1 @@
+"""Several simulators as one, with shared parameters and independent noise."""
