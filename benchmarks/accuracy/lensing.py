@@ -1,6 +1,6 @@
 """The lensing simulator against pyccl.
 
-python -m benchmarks.accuracy.lensing [tutorial] [w0wa] [kids] [des] [--draws N]
+python -m benchmarks.accuracy.lensing [tutorial] [w0wa] [kids] [des] [counts] [--draws N]
 """
 
 import argparse
@@ -106,8 +106,32 @@ def des(draws):
         tomographic(title, options, alignment, draws or 5, correlations)
 
 
+def counts(draws):
+    options, _ = example("des-y1-3x2pt")
+    survey, _ = assemble(options)
+    z, lenses = np.arange(0, 4.2, 0.00125), range(1, len(survey.lenses) + 1)
+
+    def reference(**given):
+        given["Omega_c"] += options.omega_nu / given["h"] ** 2
+        return oracle.with_counts(
+            oracle.cosmology(**{name: given[name] for name in COSMOLOGY}),
+            z,
+            oracle.shifted(survey.bins, z, [0, given["dz_2"], 0, 0]),
+            oracle.shifted(survey.lenses, z, [given[f"dz_lens_{n}"] for n in lenses]),
+            [given[f"b_{n}"] for n in lenses],
+            survey.entries,
+            A_IA=given["A_IA"],
+        )
+
+    box = COSMOLOGY | {"A_IA": (-2, 2), "dz_2": (-0.04, 0.04)}
+    box |= {f"b_{n}": (1, 2.5) for n in lenses} | {f"dz_lens_{n}": (-0.02, 0.02) for n in lenses}
+    ours, theirs = compare("DES Y1 3x2pt", options, box, draws or 8, reference)
+    white = np.linalg.solve(np.linalg.cholesky(survey.covariance), (ours - theirs).T)
+    print(f"DES Y1 3x2pt: Δχ² {np.sum(white**2, axis=0).round(4)}")
+
+
 if __name__ == "__main__":
-    cases = {case.__name__: case for case in (tutorial, w0wa, kids, des)}
+    cases = {case.__name__: case for case in (tutorial, w0wa, kids, des, counts)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=list(cases))
     parser.add_argument("--draws", type=int)

@@ -1,4 +1,4 @@
-"""The simulator and prior of a shipped analysis, with its survey files downloaded."""
+"""The simulator and prior of a shipped analysis, with its files but without CAMB."""
 
 from pathlib import Path
 
@@ -10,7 +10,11 @@ CONFIG = Path(__file__).parents[2] / "config"
 
 
 def example(name):
-    analysis = parse_analysis(read_yaml(CONFIG / f"{name}.yaml"), CONFIG)
+    settings = read_yaml(CONFIG / f"{name}.yaml")
+    settings["simulator"] |= {"power": None, "parameters": None, "omega_nu": 0.00064}
+    for needs_camb in ("A_bary", "A_s", "omega_nu"):
+        settings["parameters"].pop(needs_camb, None)
+    analysis = parse_analysis(settings, CONFIG)
     for file in files_in(analysis):
         if file.pending:
             find_download(file.download).fetch(file.path)

@@ -9,6 +9,7 @@ from scipy.integrate import simpson
 from scipy.interpolate import CubicSpline
 from scipy.special import j0, jv
 
+ORDERS, HANKEL_POINTS = {"xi+": 0, "xi-": 4, "gammat": 2, "wtheta": 0}, np.linspace(0, 400, 16001)
 PLANCK = {"Omega_c": 0.2589, "Omega_b": 0.0486, "h": 0.6774, "n_s": 0.9667, "sigma8": 0.8159}
 
 # pyccl's halofit fails if it finds no nonlinear scale at any tabulated time, so stop at z = 7.3.
@@ -43,6 +44,36 @@ def spectra(cosmo, z, densities, ell, *, A_IA=0.0, eta_IA=0.0):
     )
 
 
+def with_counts(cosmo, z, sources, lenses, bias, entries, **alignment):
+    """Any of 3x2pt's spectra and correlations, for each of the survey's entries."""
+    amplitude = alignment.get("A_IA", 0) * ((1 + z) / 1.62) ** alignment.get("eta_IA", 0)
+    tracers = {
+        "shear": [
+            pyccl.WeakLensingTracer(cosmo, dndz=(z, n), ia_bias=(z, amplitude)) for n in sources
+        ],
+        "counts": [
+            pyccl.NumberCountsTracer(cosmo, has_rsd=False, dndz=(z, n), bias=(z, b + 0 * z))
+            for n, b in zip(lenses, bias, strict=True)
+        ],
+    }
+    # Dense across the acoustic peaks, which clustering sees sharply.
+    ell = np.r_[np.geomspace(2, 2000, 160), np.geomspace(2000, 3e5, 30)[1:]]
+
+    @cache
+    def spectrum(kinds, pair):
+        return pyccl.angular_cl(
+            cosmo, *(tracers[k][n] for k, n in zip(kinds, pair, strict=True)), ell
+        )
+
+    def value(entry):
+        cl = spectrum(entry.tracers, entry.pair)
+        if entry.statistic.startswith("cl"):
+            return CubicSpline(np.log(ell), cl)(np.log(entry.scale))
+        return quadrature(cosmo, ell, cl, np.array([entry.scale]), entry.statistic)[0]
+
+    return np.array([value(entry) for entry in entries])
+
+
 def fftlog(cosmo, ell, cl, arcmin, statistic):
     kind = {"xi+": "GG+", "xi-": "GG-"}[statistic]
     return pyccl.correlation(cosmo, ell=ell, C_ell=cl, theta=arcmin / 60, type=kind)
@@ -50,10 +81,15 @@ def fftlog(cosmo, ell, cl, arcmin, statistic):
 
 def quadrature(cosmo, ell, cl, arcmin, statistic):
     """The Hankel transform by Simpson's rule in ℓθ. Slower than pyccl's, but more precise."""
-    x, theta = np.linspace(0, 400, 16001), np.deg2rad(arcmin / 60)[:, None]
-    kernel = x * jv({"xi+": 0, "xi-": 4}[statistic], x) * np.exp(-((x / 200) ** 4))
+    x, theta = HANKEL_POINTS, np.deg2rad(arcmin / 60)[:, None]
+    kernel = _damped_bessel(ORDERS[statistic])
     spectrum = CubicSpline(np.log(ell), cl)(np.log(np.clip(x / theta, ell[0], ell[-1])))
     return simpson(kernel * spectrum / theta**2, x=x) / (2 * np.pi)
+
+
+@cache
+def _damped_bessel(order):
+    return HANKEL_POINTS * jv(order, HANKEL_POINTS) * np.exp(-((HANKEL_POINTS / 200) ** 4))
 
 
 def correlations(cosmo, z, densities, entries, transform=fftlog, **alignment):

@@ -10,9 +10,18 @@ from projects import REPOSITORY, run
 PACKAGE = REPOSITORY / "workflow" / "cosmili"
 # Each may import only from those before it.
 ORDER = [
-    *("core", "storage", "plotting", "readers", "usercode", "cosmology", "statistics"),
-    *("simulators", "sampling", "estimators", "diagnostics", "problem", "report", "tasks"),
-    *("methods", "config", "pipeline", "results", "cli"),
+    *("core", "storage", "plotting", "readers", "usercode", "cosmology", "boltzmann"),
+    *(
+        "statistics",
+        "simulators",
+        "sampling",
+        "estimators",
+        "diagnostics",
+        "problem",
+        "report",
+        "tasks",
+    ),
+    *("methods", "config", "pipeline", "results", "notebook", "cli"),
 ]
 TREES = {
     ".".join(path.relative_to(PACKAGE).with_suffix("").parts): ast.parse(path.read_text())

@@ -9,12 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from cosmili.boltzmann.options import Box, varying, with_usual_neutrinos
+from cosmili.boltzmann.options import Power, varying, with_usual_neutrinos
 from cosmili.boltzmann.ranges import is_served
 from cosmili.core.arrays import Array
 from cosmili.cosmology.parameters import Values
 
-SPECTRA_PER_FAST, CANDIDATES, BATCH = 3, 64, 256
+# For each parameter that varies within a run. Halofit is less smooth, and costs next to nothing.
+SPECTRA_PER_FAST = {"hmcode2016": 3, "hmcode2020": 3, "halofit": 7}
+CANDIDATES, BATCH = 64, 256
 # Real data put their posteriors well within these. Elsewhere the fit may be rougher.
 ORDINARY = {"S8": (0.6, 1.0), "Omega_m": (0.14, 0.6), "cold_over_baryons": (2.0, 15.0)}
 REMOTE_DENSITY, FALLOFF = 0.1, 0.2
@@ -23,10 +25,11 @@ EARLY_DENSITY, EARLY_WIDTH = 6.0, 0.3
 POSITIVE = ("Omega_c", "Omega_m", "omega_c", "A_s", "sigma8", "S8")
 
 
-def runs(box: Box) -> Iterator[dict[str, Array]]:
+def runs(power: Power) -> Iterator[dict[str, Array]]:
     """Without end. Each has the completed values of its spectra."""
     from scipy.stats import qmc
 
+    box = power.box
     slow, fast = varying(box, fast=False), varying(box, fast=True)
     # In each, a last coordinate decides whether the point is taken.
     slow_points, fast_points = (qmc.Sobol(len(names) + 1, rng=0) for names in (slow, fast))
@@ -44,7 +47,7 @@ def runs(box: Box) -> Iterator[dict[str, Array]]:
             order = np.argsort(fast_unit[..., -1] / density, axis=1)
         most = most or density.mean(axis=1).max()
         for run in np.flatnonzero(slow_unit[:, 0, -1] * most < density.mean(axis=1)):
-            rows = order[run, : SPECTRA_PER_FAST * len(fast) or 1]
+            rows = order[run, : SPECTRA_PER_FAST[power.camb] * len(fast) or 1]
             yield {name: each[run, rows[density[run, rows] > 0]] for name, each in values.items()}
 
 

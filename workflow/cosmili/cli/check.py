@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from cosmili.boltzmann.options import Power
 from cosmili.boltzmann.stored import read_about
-from cosmili.boltzmann.tasks import FIT
 from cosmili.config.analysis import Analysis
 from cosmili.config.checks import check_analysis
 from cosmili.config.data import check_shape
@@ -23,6 +22,7 @@ from cosmili.problem.observer import Observer
 from cosmili.problem.simulations import CheapImported, Imported, check_same_shape
 from cosmili.problem.suite import Suite
 from cosmili.simulators.options import SimulatorOptions
+from cosmili.tasks.emulators import FIT
 from cosmili.tasks.source import Source
 from cosmili.tasks.task import run_here
 from cosmili.tasks.trial import try_contract

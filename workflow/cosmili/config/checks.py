@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from cosmili.boltzmann.quantities import typical
 from cosmili.config.analysis import Analysis
 from cosmili.config.data import check_data, check_observations
 from cosmili.config.emulators import impossible_share
@@ -14,6 +13,7 @@ from cosmili.core.errors import InputError, naming, suggestion
 from cosmili.core.parts import Layout
 from cosmili.diagnostics.options import FEWEST_FOR_FOLDS
 from cosmili.problem.parameters import MAX_PARAMETERS, PriorSection
+from cosmili.problem.quantities import typical
 from cosmili.problem.simulations import Imported
 from cosmili.problem.suite import Suite
 from cosmili.readers.files import files_in

@@ -5,7 +5,6 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
-from cosmili.boltzmann.quantities import QUANTITIES, Quantities
 from cosmili.core.expressions import names_used
 from cosmili.core.prior import Prior
 from cosmili.core.sections import Count, FileName, Identifier, as_words
@@ -14,6 +13,7 @@ from cosmili.problem.columns import Columns, labels
 from cosmili.problem.data import DataPlan
 from cosmili.problem.observations import Observation
 from cosmili.problem.parameters import Derived, Priors, PriorSection
+from cosmili.problem.quantities import QUANTITIES, Quantities
 from cosmili.problem.simulations import (
     CheapSimulated,
     Imported,

@@ -10,7 +10,6 @@ from typing import Any, ClassVar
 
 from cosmili import __version__
 from cosmili.boltzmann.options import Power
-from cosmili.boltzmann.tasks import FIT, RUN, first_shards
 from cosmili.core.keys import digest
 from cosmili.core.sections import found_in
 from cosmili.problem.model import Model
@@ -22,6 +21,7 @@ from cosmili.simulators.options import SimulatorOptions
 from cosmili.simulators.own.options import OwnOptions, own_in
 from cosmili.statistics.recipe import Recipe
 from cosmili.storage.sharding import plan_shards
+from cosmili.tasks.emulators import FIT, RUN, first_shards
 from cosmili.tasks.task import Call, Input, Runs, Stage, Task, unkeyed
 from cosmili.usercode.code import UserCode
 

@@ -38,6 +38,7 @@ def simulator():
 def shipped(survey_file):
     def options(name):
         settings = read_yaml(CONFIG / f"{name}.yaml")["simulator"]
+        settings |= {"power": None, "omega_nu": 0.00064}
         return LensingOptions(**settings | {"survey": survey_file(settings["survey"]["download"])})
 
     return options

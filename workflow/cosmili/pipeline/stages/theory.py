@@ -9,7 +9,6 @@ import numpy as np
 from cosmili.boltzmann.camb_run import run_camb
 from cosmili.boltzmann.options import Power, with_usual_neutrinos
 from cosmili.boltzmann.ranges import is_served
-from cosmili.boltzmann.stages import TIME_LIMIT
 from cosmili.boltzmann.stored import read_about
 from cosmili.core.arrays import Array
 from cosmili.core.chain import Chain
@@ -26,6 +25,7 @@ from cosmili.simulators.own.pool import Workers
 from cosmili.simulators.probe import Probe
 from cosmili.storage.atomic import write_json
 from cosmili.storage.chains import chain_file
+from cosmili.tasks.emulate import TIME_LIMIT
 
 DRAWS, DRAWS_FOR_EDGES = 12, 2000
 # Others than the emulator's, and twice as many, so that its interpolation is tested too.

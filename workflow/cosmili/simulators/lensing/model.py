@@ -43,9 +43,9 @@ class LensingModel:
             settings, survey.bins, survey.lenses, pairs, projection.ell, resolution.redshifts
         )
 
-    def mean(self, theta: jax.Array) -> jax.Array:
-        """The data vector without noise."""
-        return self._signal(theta)[self._kept]
+    def mean(self, theta: jax.Array, universe: Universe | None = None) -> jax.Array:
+        """The data vector without noise, by default with its own matter spectrum."""
+        return self._signal(theta, universe)[self._kept]
 
     def draw(self, theta: jax.Array, key: jax.Array) -> jax.Array:
         signal = self._signal(theta)

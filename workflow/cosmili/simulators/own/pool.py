@@ -70,6 +70,10 @@ class Workers:
         )
         weakref.finalize(self, _stop, self._pool)
 
+    def start(self) -> None:
+        """Now rather than at the first call, by when JAX may have threads that hinder a fork."""
+        self._pool.schedule(_work, [[]]).result()
+
     def __call__(self, calls: Sequence[tuple[Any, ...]]) -> list[Result]:
         size = int(min(TASK_SECONDS / self._seconds_per_call, len(calls) / self._count)) or 1
         return self._run([calls[start : start + size] for start in range(0, len(calls), size)])
@@ -117,7 +121,7 @@ def _start_worker(call: Call, threads: int, to_reaper: int) -> None:
 def _work(task: Sequence[tuple[Any, ...]]) -> tuple[list[Result], float]:
     started = time.perf_counter()
     results = [attempt(_worker_call, *arguments) for arguments in task]
-    return results, max(time.perf_counter() - started, 1e-6) / len(task)
+    return results, max(time.perf_counter() - started, 1e-6) / max(len(task), 1)
 
 
 def _stop(pool: ProcessPool) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 from cosmili.boltzmann.options import RUNS_PER_SHARD, Power
 from cosmili.tasks.task import Runs, Stage
 
-STAGES = "cosmili.boltzmann.stages"
+STAGES = "cosmili.tasks.emulate"
 RUN = Stage(f"{STAGES}:run_camb_shard", "../../resources/camb/{file}", Runs.ON_CPU, repeatable=True)
 FIT = Stage(
     f"{STAGES}:fit_emulator",

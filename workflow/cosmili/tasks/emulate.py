@@ -31,8 +31,9 @@ class Runs:
 
     def __init__(self, power: Power) -> None:
         self._power, self._folder = power, RUNS / power.runs_key
-        self._design, self._values = design.runs(power.box), list[dict[str, Array]]()
+        self._design, self._values = design.runs(power), list[dict[str, Array]]()
         self._workers = Workers(self._run, TIME_LIMIT, threads_per_call=1)
+        self._workers.start()
         self._progress = Progress("running CAMB")
 
     def make(self, numbers: Sequence[int]) -> None:
