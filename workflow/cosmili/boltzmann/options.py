@@ -44,7 +44,7 @@ class Power(Section):
     """How their mass is shared: in the normal hierarchy, equally among three, or by one."""
     k_max: Annotated[float, Field(ge=5, le=200)] = 20.0
     """Per Mpc. Beyond it, the spectrum continues as a power law."""
-    accuracy: Annotated[float, Field(ge=1e-4, le=0.1)] = 3e-3
+    accuracy: Annotated[float, Field(ge=1e-4, le=0.1)] = 5e-3
     """CAMB is run until the emulator's relative error is under this for 90% of held-out spectra."""
     # Worked out from the prior: the range to cover, and the key of the emulator that covers it.
     box: SkipJsonSchema[Box] = {}

@@ -82,3 +82,20 @@ slcp:
   simulator: {name: slcp}
   theta: &slcp {a: [0.4, -2], b: [-0.3, 1], c: [0.9, -1.5], d: [-0.7, 2], e: [0.6, -1]}
 slcp_distractors: {simulator: {name: slcp_distractors}, theta: *slcp}
+bao:
+  simulator: {name: bao}
+  files:
+    measurements: desi/dr2/desi_gaussian_bao_ALL_GCcomb_mean.txt
+    covariance: desi/dr2/desi_gaussian_bao_ALL_GCcomb_cov.txt
+  theta: {Omega_m: [0.3, 0.4], w0: [-1, -0.6], wa: [0, -1.5], hrd: [101, 95]}
+joint:
+  simulator:
+    name: joint
+    probes:
+      toy: {name: two_moons, parameters: {a: S8, b: -0.5}}
+      counts:
+        name: lensing
+        tracers: [counts]
+        lenses: [{smail: [6, 3, 0.4], density: 1}]
+        scales: [100, 500]
+  theta: {S8: [0.8, 0.7], counts_b_1: [1.5, 2]}
