@@ -96,7 +96,7 @@ def test_guide_learns_a_narrow_posterior_sooner(quickly):
     assert history["architecture"] == "guided gaussian"
 
 
-@pytest.mark.parametrize("shape", [(12, 12), (2, 8, 8), (300,), (8, 8, 8)])
+@pytest.mark.parametrize("shape", [(12, 12), (2, 10, 10), (300,), (8, 8, 8)])
 def test_a_series_goes_to_a_convolutional_network_and_a_map_to_statistics(shape, quickly):
     """Only the variance of the pixels tells the parameter, so no linear summary would do."""
     rng = np.random.default_rng(0)

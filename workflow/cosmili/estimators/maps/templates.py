@@ -63,11 +63,13 @@ def fit_templates(rows: PartRows, name: str, grid: Grid, fold_of: Array) -> list
     # The folds' scatter about the fit tells what the noise adds, however strong the patterns are.
     # It is too small about the fit to all, and as much too large about that to the others.
     outside = [sums[fold] - grams[fold] @ mean_without(fold) for fold in range(folds)]
-    noise = np.sum([a @ weigh(b).T for a, b in zip(sums - grams @ mean, outside, strict=True)], 0)
-    noise = (noise + noise.T) / 2
+    shares = np.array([a @ weigh(b).T for a, b in zip(sums - grams @ mean, outside, strict=True)])
+    noise = (shares + shares.mT).sum(0) / 2
     sizes, directions = np.linalg.eigh((total := sums.sum(0)) @ weigh(total).T - noise)
-    chance = np.trace(noise) / count * np.sqrt(2 * count / size)
-    kept = np.flatnonzero(sizes > ABOVE_CHANCE * max(-sizes[0], chance))[::-1][:MOST_TEMPLATES]
+    chance = max(-sizes[0], np.trace(noise) / count * np.sqrt(2 * count / size))
+    # With heavy tails, a few rows can make a direction's noise far less certain than that.
+    errors = np.sqrt(folds) * np.sum(directions * (shares @ directions), axis=1).std(0, ddof=1)
+    kept = np.flatnonzero(sizes > ABOVE_CHANCE * np.maximum(chance, errors))[::-1][:MOST_TEMPLATES]
     found = []
     for fold in range(folds if kept.size else 0):
         fitted = directions[:, kept].T @ mean_without(fold)
