@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
@@ -25,6 +26,8 @@ from cosmili.simulators.own.masks import mask_of
 from cosmili.tasks.observe import first_success, mock_seeds
 from cosmili.tasks.task import run_here
 from cosmili.tasks.trial import try_contract
+
+Theta = npt.ArrayLike | Mapping[str, npt.ArrayLike]
 
 
 class ConfiguredSimulator:
@@ -58,20 +61,24 @@ class ConfiguredSimulator:
             )
         return self._shown(observer.shapes.stored.split(x[0]))
 
-    def simulate(self, theta: npt.ArrayLike, seeds: npt.ArrayLike | None = None) -> Array | Parts:
+    def simulate(self, theta: Theta, seeds: npt.ArrayLike | None = None) -> Array | Parts:
         """For one theta or for rows, with a seed for each or else fresh noise. Failures are NaN."""
-        rows, layout = self._rows(theta), self._observer.shapes.stored
+        theta, layout = self._by_position(theta), self._observer.shapes.stored
+        rows = np.atleast_2d(theta)
         if seeds is None:
             seeds = np.random.default_rng().integers(2**64, size=len(rows), dtype=np.uint64)
         if np.size(seeds) != len(rows):
             raise InputError(f"{len(rows)} rows of theta need as many seeds, not {np.size(seeds)}.")
+        if any(seed < 0 or seed % 1 for seed in np.ravel(np.array(seeds, dtype=object))):
+            raise InputError("seeds must be whole numbers, and not negative.")
         x = self._simulator.simulate(rows, np.asarray(seeds, dtype=np.uint64).ravel())
         x = x if x.shape[1:] == layout.shape else np.full((len(rows), *layout.shape), np.nan)
         return self._shown(layout.split(x if np.ndim(theta) > 1 else x[0]))
 
-    def log_likelihood(self, theta: npt.ArrayLike, x: Data) -> Array:
+    def log_likelihood(self, theta: Theta, x: Data) -> Array:
         """ln p(x | theta), for one x or one for each row. It is −inf where there is no model."""
-        rows, layout = self._rows(theta), self._observer.shapes.stored
+        theta, layout = self._by_position(theta), self._observer.shapes.stored
+        rows = np.atleast_2d(theta)
         if not self._model.options.has_likelihood:
             raise InputError("this simulator has no likelihood.")
         if isinstance(x, Mapping):
@@ -116,11 +123,16 @@ class ConfiguredSimulator:
             options = options.adapted(Habits(mask_of(self._simulator)))
         return Observer.of(self._analysis.data_plan, layout, options)
 
-    def _rows(self, theta: npt.ArrayLike) -> Array:
+    def _by_position(self, theta: Any) -> Array:
+        """Also from a dictionary, or from pandas' tables and rows, by their names."""
+        if hasattr(theta, "keys") and any(isinstance(key, str) for key in theta.keys()):  # noqa: SIM118
+            if missing := [name for name in self.names if name not in theta]:
+                raise InputError(f"theta lacks {', '.join(missing)}.")
+            theta = np.stack(np.broadcast_arrays(*(theta[name] for name in self.names)), axis=-1)
         rows = np.asarray(theta, dtype=float)
         if rows.ndim not in (1, 2) or rows.shape[-1] != len(self.names) or not rows.size:
             raise InputError(f"theta needs one column for each of {', '.join(self.names)}.")
-        return np.atleast_2d(rows)
+        return rows
 
     def _shown(self, parts: Parts) -> Array | Parts:
         alone = len(parts) == 1 and (WHOLE in parts or self._model.options.map_part)

@@ -66,3 +66,14 @@ def test_the_range_covers_expressions_and_a_new_prior(analysis):
 )
 def test_the_verdict(distances, beyond, verdict):
     assert worst(f.verdict for f in check_theory(np.array(distances), beyond).findings) == verdict
+
+
+def test_a_derived_quantity_of_two_cosmologies_is_refused(analysis):
+    probe = {"name": "lensing", "power": {"camb": "halofit"}}
+    split = analysis(
+        {"a_A_s": (1e-9, 3e-9), "b_A_s": (1e-9, 3e-9)},
+        simulator={"name": "joint", "probes": {"a": probe, "b": probe}},
+        derived={"amplitude": "sigma8"},
+    )
+    with pytest.raises(InputError, match="sigma8 is ambiguous"):
+        check_analysis(split)

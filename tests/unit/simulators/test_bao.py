@@ -66,6 +66,7 @@ def test_desi_gives_its_published_matter_density(survey_file):
         + CLEAN.replace(" ", ",").replace("_over_rs", "/rd")
         + ",,\n",
         "quantity\tvalue\tz_eff\n" + "".join(f"{q}\t{value}\t{z}\n" for z, value, q in ROWS[::-1]),
+        "bin,z,value,error,quantity\n" + "".join(f"1,{z},{v},0.1,{q}\n" for z, v, q in ROWS),
     ],
 )
 def test_a_table_as_people_save_it_is_the_same_observation(tmp_path, text):
@@ -79,7 +80,7 @@ def test_a_table_as_people_save_it_is_the_same_observation(tmp_path, text):
     ("text", "names", "message"),
     [
         (CLEAN.replace("DA_over_rs", "f_sigma8"), ["hrd"], "the quantity 'f_sigma8' is not one of"),
-        (CLEAN.replace(" D", " 0.1 D"), ["hrd"], "and no other number"),
+        (CLEAN.replace(" D", " 0.1 D"), ["hrd"], "If there are other numbers"),
         ("".join(f"{v} {z} {q}\n" for z, v, q in ROWS), ["hrd"], "come before the distances"),
         (CLEAN + "3 40 DM_over_rs\n", ["hrd"], "covariance.* the data have 5 values"),
         (CLEAN, ["Omega_m"], "parameters.hrd: BAO needs it"),

@@ -1,6 +1,7 @@
 """Joint simulators and expressions, through `cosmili.simulator`."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import yaml
 from scipy.stats import norm
@@ -85,6 +86,25 @@ def test_a_users_probe_gets_its_expressions_its_parts_and_its_mask(simulator):
     assert both.log_likelihood([100, 2, 0.3], x) == pytest.approx(expected)
 
 
+def test_a_users_probe_gets_its_own_and_the_shared_parameters_in_the_configs_order(simulator):
+    own = {"function": "own.py:simulate", "log_likelihood": "own.py:log_likelihood"}
+    both = simulator(joint(mine=own, bao=BAO), {"mine_a": 5, "hrd": 100})
+    x = both.simulate([[5, 100]] * 200, np.arange(200))
+    assert x["mine-first"].mean() == pytest.approx(5, abs=0.3)
+
+
+def test_a_joints_expressions_reach_every_probe_and_theta_may_come_by_name(simulator):
+    probes = joint(a=BAO, b=BAO)
+    plain = simulator(probes, {"w0": -1, "a_hrd": 100, "b_hrd": 100})
+    mapped = simulator(probes | {"parameters": {"w0": "-q", "hrd": "r"}}, {"q": 1, "r": 100})
+    x = plain.simulate([-0.8, 98, 98], 1)
+    expected = plain.log_likelihood([[-0.8, 98, 98], [-0.8, 99, 99]], x)
+    for theta in ({"r": [98, 99], "q": 0.8}, pd.DataFrame({"r": [98, 99], "q": 0.8})):
+        np.testing.assert_allclose(mapped.log_likelihood(theta, x), expected)
+    with pytest.raises(InputError, match="not negative"):
+        plain.simulate([-0.8, 98, 98], -1)
+
+
 def test_a_users_probe_is_tried_like_any_simulator(simulator):
     both = simulator(joint(mine={"function": "own.py:frozen"}, bao=BAO), {"hrd": 100})
     with pytest.raises(InputError, match=r"simulator\.probes\.mine: .*same"):
@@ -107,6 +127,10 @@ def test_expressions_replace_parameters_of_one_simulator(simulator):
         (joint(a=SHEAR, b=BAO), ["hrd", "b_A_IA"], "parameters.b_A_IA: the simulator does not use"),
         (joint(a=SHEAR, b=BAO), ["h"], "probes.b: parameters.hrd: BAO needs it"),
         (joint(a=SHEAR, b=BAO), ["hrd", "A_s"], "probes.a: parameters.A_s: this matter spectrum"),
+        (joint(a=SHEAR | {"parameters": {"w0": "a"}}, b=BAO), ["hrd", "a"], "b: .*default for w0"),
+        (joint(a=SHEAR, b=SHEAR), ["S8", "a_h"], "probes.b: it would take a default for h"),
+        (joint(b=BAO) | {"parameters": {"H0": "hrd"}}, ["hrd"], "parameters.H0: no probe takes"),
+        (BAO | {"parameters": {"hrd": "h * r"}}, ["r"], "h is not sampled"),
         (joint(a=joint(b=BAO)), ["hrd"], "probes.a: unknown name 'joint'"),
         (BAO | {"parameters": {"hrd": "2 * rd"}}, ["r_d"], "parameters.hrd: unknown name 'rd'"),
         (BAO | {"parameters": {"hrd": "r", "H0": "r"}}, ["r"], "parameters.H0: BAO has none"),

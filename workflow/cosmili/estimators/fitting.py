@@ -40,8 +40,9 @@ def fit_estimator(
     settings: EstimatorSettings,
     data: TrainingSet,
     derivatives: Array | None = None,
+    noise: Array | None = None,
 ) -> Estimator:
-    prepared = fit_preprocessing(settings, *data.independent_sample, derivatives, data)
+    prepared = fit_preprocessing(settings, *data.independent_sample, derivatives, data, noise)
     job = Job(trainer, data, settings, *prepared)
     if job.kind.models_data and job.compression.name in LEARNED_COMPRESSIONS:
         job = job.on_learned_summaries()

@@ -12,6 +12,7 @@ from cosmili.estimators.options import EstimatorSettings
 
 # Up to this many values are never compressed, and beyond that many they always are.
 FEW_VALUES, MANY_VALUES = 32, 256
+SIGNAL_VALUES = 100
 MIN_ROWS_TO_GUIDE = 200
 # An easy posterior is learned in a brief training, after which more only overfits.
 BRIEF_DIMENSIONS, BRIEF_ROWS = 4, range(500, 30_000)
@@ -59,6 +60,10 @@ class Traits(Protocol):
     def linear_directions(self) -> int:
         """How many combinations of the kept values have a mean that depends on the parameters."""
 
+    @property
+    def signal_directions(self) -> int:
+        """How many combinations of the values vary by more than a known noise, if there is one."""
+
 
 class Compression(NamedTuple):
     name: str  # never `auto`, and `module` for the user's
@@ -88,6 +93,9 @@ def choose_compression(settings: EstimatorSettings, traits: Traits) -> Compressi
         return Compression("module", "The settings name your own network.")
     if settings.compression != "auto":
         return Compression(settings.compression, ASKED)
+    if traits.values > SIGNAL_VALUES and (count := traits.signal_directions):
+        reason = f"The simulator's noise is known, and the data exceed it in {count} directions."
+        return Compression("signal", reason)
     if traits.is_field:
         if traits.mean_tells_all:
             reason = "The data are a field whose mean measures every parameter, and whose texture "

@@ -44,13 +44,14 @@ def fit_preprocessing(
     x: Array,
     derivatives: Array | None,
     data: TrainingSet | None = None,
+    noise: Array | None = None,
 ) -> tuple[Preprocessing, Compression]:
     """The steps, and the compression that they prepare for or carry out.
 
     If these rows are a sample of `data`, linear summaries are fitted to all its training rows.
     """
     read = partial(training_rows, data) if data else lambda: [(latent, x)]
-    traits = MeasuredTraits(latent, x, read, screened=settings.compression == "auto")
+    traits = MeasuredTraits(latent, x, read, screened=settings.compression == "auto", noise=noise)
     compression = choose_compression(settings, traits)
     return Preprocessing(_steps(compression, settings, traits, derivatives)), compression
 
@@ -66,6 +67,9 @@ def _steps(
         return [Scale.fit(x)]
     if name in ("cnn", "module"):
         return [traits.field_scale]
+    if name == "signal":
+        assert traits.signal
+        return [traits.signal, Scale.linear(traits.signal(x))]
     if name == "moped":
         if derivatives is None:
             raise InputError("compression: moped needs a simulator. Use compression: score.")

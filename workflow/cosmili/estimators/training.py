@@ -29,13 +29,16 @@ def train(
     simulate: Callable[[int], Block] | None = None,
     memory_bytes: int | None = None,
     derivatives: Array | None = None,
+    noise: Array | None = None,
     groups: Groups | None = None,
     symmetries: Symmetries | None = None,
 ) -> Estimator:
     """Train one member on blocks of (latent, x) in random order, with NaN or inf in failed rows.
 
     `simulate(n)` gives fresh pairs if the settings stream. `derivatives` is the x of
-    `moped.derivative_design`. Our backend holds the training set on the device if it fits in
+    `moped.derivative_design`, and `noise` the covariance that the simulator declares.
+
+    Our backend holds the training set on the device if it fits in
     `memory_bytes`, and otherwise reads it in every epoch; it resumes from `checkpoint` if that is
     of the same task. sbi always holds the whole set in memory, and starts afresh. `groups` tells
     which rows share a simulation, if any do, and `symmetries` are those of any maps.
@@ -61,7 +64,7 @@ def train(
     task = [settings.tag, settings.canonical(), seed, data.rows, len(data.sample[0])]
     # On a GPU, a network for the maps may come out otherwise when it is trained again.
     trainer.resume([*task, *([float(data.sample[1].sum())] if maps else [])])
-    estimator = fit_estimator(trainer, settings, data, derivatives)
+    estimator = fit_estimator(trainer, settings, data, derivatives, None if maps else noise)
     return maps.of_maps(estimator) if maps else estimator
 
 

@@ -10,7 +10,8 @@ from cosmili.estimators import linear, screening
 from cosmili.estimators.canonical import Canonical, fit_canonical
 from cosmili.estimators.moments import Pass
 from cosmili.estimators.policy import FEW_VALUES, MANY_VALUES
-from cosmili.estimators.steps import Scale, Select, Step, field_shape
+from cosmili.estimators.signal import fit_signal
+from cosmili.estimators.steps import Project, Scale, Select, Step, field_shape
 from cosmili.statistics.description import pixels_are_alike
 
 MIN_FIELD_SIDE, MAX_FIELD_AXES, ROWS_TO_COMPARE_PIXELS = 8, 3, 1000
@@ -23,11 +24,15 @@ MIN_RESPONSE = 0.05  # of a parameter's variance, for the data's mean to count a
 class MeasuredTraits:
     """Answers `policy.Traits`, and keeps the steps that it fits on the way for preprocessing."""
 
-    def __init__(self, latent: Array, x: Array, read: Pass, *, screened: bool) -> None:
+    def __init__(
+        self, latent: Array, x: Array, read: Pass, *, screened: bool, noise: Array | None = None
+    ) -> None:
         """Of a sample, and for linear summaries of all the rows that `read` gives.
 
-        If `screened`, values that tell nothing about the parameters are not kept.
+        If `screened`, values that tell nothing about the parameters are not kept. `noise` is the
+        covariance that the simulator declares.
         """
+        self._noise = noise
         self.latent, self.x, self._read, self._screened = latent, x, read, screened
         self._canonical: dict[tuple[bool, bool], Canonical] = {}
         self.dimensions, self.values = latent.shape[1], x[0].size
@@ -104,6 +109,16 @@ class MeasuredTraits:
     @property
     def linear_directions(self) -> int:
         return self.canonical(of_field=False).significant
+
+    @cached_property
+    def signal(self) -> Project | None:
+        if self._noise is None or self._noise.shape != 2 * self.x.shape[1:]:
+            return None
+        return fit_signal(self._noise, self.x, self._read)
+
+    @property
+    def signal_directions(self) -> int:
+        return self.signal.axes.shape[1] if self.signal else 0
 
     def scaling(self, of_field: bool) -> list[Step]:
         """The steps to a scaled vector."""

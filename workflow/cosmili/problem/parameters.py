@@ -7,7 +7,14 @@ from functools import cached_property
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import AfterValidator, AllowInfNan, Field, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    AllowInfNan,
+    BeforeValidator,
+    Field,
+    field_validator,
+    model_validator,
+)
 
 from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError, suggestion
@@ -101,10 +108,14 @@ class Derived(Section):
     label: Label | None = None
     """LaTeX for plots, without dollar signs."""
 
-    @model_validator(mode="before")
-    @classmethod
-    def _from_text(cls, given: Any) -> Any:
-        return {"expression": given} if isinstance(given, str) else given
+
+def _from_text(given: Any) -> Any:
+    return {"expression": given} if isinstance(given, str) else given
+
+
+DerivedOrText = Annotated[
+    Derived, BeforeValidator(_from_text, json_schema_input_type=Derived | str)
+]
 
 
 class Correlation(Section):

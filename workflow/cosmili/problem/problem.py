@@ -12,8 +12,8 @@ from cosmili.diagnostics.options import DiagnosticsSettings
 from cosmili.problem.columns import Columns, labels
 from cosmili.problem.data import DataPlan
 from cosmili.problem.observations import Observation
-from cosmili.problem.parameters import Derived, Priors, PriorSection
-from cosmili.problem.quantities import QUANTITIES, Quantities
+from cosmili.problem.parameters import DerivedOrText, Priors, PriorSection
+from cosmili.problem.quantities import QUANTITIES, quantities_of
 from cosmili.problem.simulations import (
     CheapSimulated,
     Imported,
@@ -45,7 +45,7 @@ class Problem(PriorSection):
     """A built-in by its name, your function or your command."""
     new_prior: PriorSection | None = None
     """Other priors for some parameters, used with the same simulations and estimators."""
-    derived: dict[Identifier, Derived] = {}
+    derived: dict[Identifier, DerivedOrText] = {}
     """Functions of the parameters, added to every chain."""
     simulations: Simulations | None = None
     """The training set."""
@@ -96,20 +96,15 @@ class Problem(PriorSection):
 
     @cached_property
     def columns(self) -> Columns:
-        """CAMB's quantities are those of the first probe that has them, and only if needed."""
+        """CAMB's quantities are computed only if they are needed."""
         expressions = {name: each.expression for name, each in self.derived.items()}
         known, needed = set(self.names), set()
         for name, expression in expressions.items():
             needed |= names_used(expression) - known
             known.add(name)
-        sources = (
-            Quantities(p.options.emulated, p.inputs) for p in self.probes if p.options.emulated
-        )
-        return Columns(
-            self.prior_section,
-            expressions,
-            next(sources, None) if needed & set(QUANTITIES) else None,
-        )
+        needed &= set(QUANTITIES)
+        quantities = quantities_of(self.probes, min(needed)) if needed else None
+        return Columns(self.prior_section, expressions, quantities)
 
     @cached_property
     def labels(self) -> dict[str, str]:

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from cosmili.core.arrays import Array
-from cosmili.core.errors import naming
+from cosmili.core.errors import InputError, naming
 from cosmili.core.expressions import evaluate, names_used
+from cosmili.cosmology.parameters import COSMOLOGY, names_in
 from cosmili.simulators.base import Simulator
 
 
@@ -29,6 +30,11 @@ class Inputs:
         sampled, found = dict(zip(self.columns, np.moveaxis(theta, -1, 0), strict=True)), {}
         for name, expression in self.expressions.items():
             with naming(f"simulator.parameters.{name}"):
+                if unsampled := names_used(expression) & set(names_in(*COSMOLOGY)) - set(sampled):
+                    raise InputError(
+                        f"{min(unsampled)} is not sampled. Write it in terms of the parameters "
+                        f"that are: {', '.join(sampled)}."
+                    )
                 found[name] = (
                     sampled[expression] if expression in sampled else evaluate(expression, sampled)
                 )

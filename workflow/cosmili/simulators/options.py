@@ -37,6 +37,11 @@ class SimulatorOptions(Section):
     """The model's parameters that are expressions of the sampled ones, or numbers."""
 
     @property
+    def expressions(self) -> dict[str, str]:
+        """Those that stand between theta and the model."""
+        return self.parameters
+
+    @property
     def extras(self) -> tuple[str, ...]:
         """Optional fields that no simulation depends on. A stage gets only those it asks for."""
         return ()

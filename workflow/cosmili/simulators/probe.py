@@ -24,10 +24,9 @@ class Probe:
     @classmethod
     def whole(cls, options: SimulatorOptions, names: Sequence[str]) -> Self:
         """Without `parameters` of its own, it gets all of theta, and refuses what it cannot use."""
-        taken = options.takes(names) if options.parameters else names
-        return cls(
-            options, Inputs(list(names), {name: name for name in taken} | options.parameters)
-        )
+        taken = options.takes(names) if options.expressions else names
+        expressions = {name: name for name in taken} | options.expressions
+        return cls(options, Inputs(list(names), expressions))
 
     @classmethod
     def among(

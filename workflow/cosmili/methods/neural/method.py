@@ -11,9 +11,10 @@ from cosmili.estimators.options import (
 )
 from cosmili.methods.method import Estimators, Method
 from cosmili.problem.simulations import Imported
+from cosmili.simulators.options import SimulatorOptions
 from cosmili.tasks.shared import POSTERIORS, Shared
 from cosmili.tasks.source import SHARD, Shards
-from cosmili.tasks.task import Call, Runs, Stage, Task
+from cosmili.tasks.task import Call, Runs, Stage, Task, unkeyed
 
 HERE = "cosmili.methods.neural"
 DERIVATIVES = Stage(
@@ -78,6 +79,7 @@ class Neural(Method):
             "seed": self.problem.seed,
             "stream": view.model() if settings.stream else None,
             "derivatives": self._derivatives(shared) if settings.needs_derivatives else None,
+            "simulator": unkeyed(self._built_in(shared)),  # whose key is that of the shards
             "folds": folds if folds > 1 else None,
             "pretraining": pretraining,
             "symmetries": self.problem.map_symmetries,
@@ -129,6 +131,14 @@ class Neural(Method):
             "imported": estimators.training if imported else None,
             "seed": self.problem.seed,
         }
+
+    def _built_in(self, shared: Shared) -> SimulatorOptions | None:
+        simulator = self.problem.simulator
+        return (
+            simulator
+            if simulator and simulator.cheap and shared.counts and not self.recipe
+            else None
+        )
 
     def _derivatives(self, shared: Shared) -> Shards:
         problem = self.problem

@@ -23,6 +23,7 @@ from cosmili.estimators.training import train
 from cosmili.problem.model import Model
 from cosmili.problem.parameters import PriorSection
 from cosmili.problem.simulations import check_same_shape
+from cosmili.simulators.options import SimulatorOptions
 from cosmili.storage.atomic import published
 from cosmili.storage.sets import SimulationSet, Stored
 
@@ -37,11 +38,13 @@ def train_estimator(
     seed: int,
     stream: Model | None,
     derivatives: Stored | None,
+    simulator: SimulatorOptions | None,
     folds: int | None,
     pretraining: Stored | None,
     symmetries: Symmetries | None,
     member: int,
 ) -> None:
+    """`simulator` is a built-in that has made these very rows."""
     simulations, built = _usable(shards), prior.build()
     seed = derive_seed(seed, "train", method, member)
     blocks, groups = Blocks(simulations, built), Groups.of(simulations, built)
@@ -66,6 +69,7 @@ def train_estimator(
         settings,
         blocks,
         simulate=_fresh_pairs(stream, built, seed) if stream else None,
+        noise=simulator.noise_covariance() if simulator else None,
         groups=groups if groups.count < len(simulations) else None,
         symmetries=symmetries,
         **common,

@@ -14,6 +14,7 @@ from cosmili.readers.tables import Table, read_table
 QUANTITIES = ("DM", "DH", "DV", "DA")
 QUANTITY = re.compile(r"d_?([mhva])[_ ]*(?:over|/)[_ ]*r_?(?:s|d|drag)", re.IGNORECASE)
 REDSHIFT = re.compile(r"\W*(z|z_?eff|redshift)\W*", re.IGNORECASE)
+VALUE = re.compile(r"\W*(value|mean|measurement|distance)\W*", re.IGNORECASE)
 FARTHEST = 10.0
 
 
@@ -51,21 +52,28 @@ def read_measurements(path: Path) -> Measurements:
     table = read_table(path, text_columns=True)
     named = _quantity_columns(table)
     numbers = [index for index in range(table.values.shape[1]) if index not in table.labels]
+    names = {index: table.header[index] for index in numbers if table.header}
+    redshifts, values = (
+        [i for i in names if kind.fullmatch(names[i])] for kind in (REDSHIFT, VALUE)
+    )
+    if len(redshifts) == 1 and len(numbers) == 2:
+        values = [index for index in numbers if index not in redshifts]
+    if len(redshifts) == len(values) == 1:
+        numbers = redshifts + values
     if len(named) != 1 or len(numbers) != 2:
         raise InputError(
-            f"{path}: each row needs a redshift, a value and a quantity, and no other number, as "
-            "in `0.51 13.59 DM_over_rs`."
+            f"{path}: each row needs a redshift, a value and a quantity, as in `0.51 13.59 "
+            "DM_over_rs`. If there are other numbers, name those two `z` and `value` in a header."
         )
-    if table.header and REDSHIFT.fullmatch(table.header[numbers[1]]):
-        numbers.reverse()
-    z, values = map(table.column, numbers)
+    z, distances = map(table.column, numbers)
     quantities = [_quantity(cell, path) for cell in table.text[named[0]]]
-    if not np.all((z > 0) & (z < FARTHEST) & (values > z / 2) & np.isfinite(values)):
+    sound = (z > 0) & (z < FARTHEST) & (distances > z / 2) & np.isfinite(distances)
+    if not sound.all():
         raise InputError(
-            f"{path}: the redshifts must lie from 0 to {FARTHEST:g}, and come before the "
-            "distances, which are in units of the sound horizon."
+            f"{path}, measurement {sound.argmin() + 1}: the redshifts must lie from 0 to "
+            f"{FARTHEST:g}, and come before the distances, which are in units of the sound horizon."
         )
-    return Measurements(z, quantities, values)
+    return Measurements(z, quantities, distances)
 
 
 def _quantity_columns(table: Table) -> list[int]:

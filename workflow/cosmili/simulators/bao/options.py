@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
-from pydantic import model_validator
+from pydantic import ConfigDict, model_validator
 
 from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError, naming
@@ -30,6 +30,8 @@ USUAL_HRD = 100.0
 
 class BaoOptions(SimulatorOptions):
     """Baryon acoustic oscillations in a flat w0-wa universe. By default those of DESI DR2."""
+
+    model_config = ConfigDict(json_schema_extra={"required": ["name"]})
 
     name: Literal["bao"]
     measurements: DataFile

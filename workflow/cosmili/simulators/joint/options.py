@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import permutations, product
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field
@@ -9,7 +10,7 @@ from pydantic import Field
 from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError
 from cosmili.core.parts import Layout
-from cosmili.cosmology.parameters import DENSITIES, PLANCK_2015
+from cosmili.cosmology.parameters import COSMOLOGY, DENSITIES, PLANCK_2015
 from cosmili.readers.array_sources import PartName
 from cosmili.readers.files import DataFile
 from cosmili.simulators.base import Simulator
@@ -18,6 +19,7 @@ from cosmili.simulators.lensing.spectra_options import SpectraOptions
 from cosmili.simulators.options import SimulatorOptions
 from cosmili.simulators.own.habits import Habits
 from cosmili.simulators.own.masks import masked_like
+from cosmili.simulators.own.options import OwnOptions
 from cosmili.simulators.probe import Probe, check_all_used
 from cosmili.simulators.registry import AnyProbe
 
@@ -33,19 +35,18 @@ class JointOptions(SimulatorOptions):
 
     _mask: Array | None = None
 
+    @property
+    def expressions(self) -> dict[str, str]:
+        """Its `parameters` are offered to each probe instead."""
+        return {}
+
     def bound(self, names: Sequence[str]) -> list[Probe]:
-        prefixes = {label: label.replace("-", "_") + "_" for label in self.probes}
-
-        def owner(name: str) -> str | None:
-            owners = [label for label, prefix in prefixes.items() if name.startswith(prefix)]
-            return max(owners, key=len, default=None)
-
-        shared, probes = {name: name for name in names if not owner(name)}, []
+        probes = []
         for label, options in self.probes.items():
-            own = {n.removeprefix(prefixes[label]): n for n in names if owner(n) == label}
+            offered = self._offered(label, names)
             # The user's code gets no value that it has not asked for.
-            implied = {} if options.takes([label]) else self._implied(options, shared | own)
-            probes.append(Probe.among(options, names, implied | shared | own, label))
+            implied = {} if options.takes([label]) else self._implied(options, offered)
+            probes.append(Probe.among(options, names, implied | offered, label))
         return probes
 
     def with_probes(self, changed: Mapping[str, SimulatorOptions]) -> Self:
@@ -64,6 +65,7 @@ class JointOptions(SimulatorOptions):
     def layout(self, names: Sequence[str]) -> Layout | None:
         layouts = self._known_layouts(probes := self.bound(names))
         check_all_used(names, probes)
+        self._check_shared(names, probes)
         for probe in probes:
             if not probe.inputs.used:
                 raise InputError(
@@ -155,6 +157,45 @@ class JointOptions(SimulatorOptions):
     @property
     def _all(self) -> list[SimulatorOptions]:
         return list(self.probes.values())
+
+    def _owner(self, name: str) -> tuple[str | None, str]:
+        """The probe whose own parameter this is, if any, and its name there."""
+        for label in sorted(self.probes, key=len, reverse=True):
+            if name.startswith(prefix := label.replace("-", "_") + "_"):
+                return label, name.removeprefix(prefix)
+        return None, name
+
+    def _offered(self, label: str, names: Sequence[str]) -> dict[str, str]:
+        """The shared parameters and the probe's own, in the order of the config."""
+        given = {name: name for name in names} | self.parameters
+        owners = {name: self._owner(name) for name in given}
+        replaced = {own for owner, own in owners.values() if owner == label}
+        return {
+            own: given[name]
+            for name, (owner, own) in owners.items()
+            if owner == label or not (owner or own in replaced)
+        }
+
+    def _check_shared(self, names: Sequence[str], probes: list[Probe]) -> None:
+        """That no probe silently takes a default for what another is given."""
+        for name in self.parameters:
+            owner, own = self._owner(name)
+            if not any(own in p.inputs.names for p in probes if owner in (None, p.label)):
+                raise InputError(f"simulator.parameters.{name}: no probe takes it.")
+        given = {
+            label: [*(self._offered(label, names) | options.parameters)]
+            for label, options in self.probes.items()
+            if not isinstance(options, OwnOptions)
+        }
+        for group, (has, lacks) in product(COSMOLOGY, permutations(given, 2)):
+            name = next((each for each in given[has] if each in group), "")
+            wanted = self.probes[lacks].takes([*given[lacks], name])
+            if name in wanted and not set(group) & set(given[lacks]):
+                raise InputError(
+                    f"simulator.probes.{lacks}: it would take a default for {name}, which only "
+                    f"{has} is given. Put the expression under `simulator.parameters`, where "
+                    f"all probes share it, or give {lacks} a value of its own."
+                )
 
     def _implied(self, options: SimulatorOptions, given: Mapping[str, str]) -> dict[str, str]:
         """The defaults of lensing, so that the probes of distances have the same Ω_m."""

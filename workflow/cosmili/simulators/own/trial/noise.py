@@ -25,7 +25,7 @@ def frozen(bench: Bench, cause: str) -> InputError:
     return InputError(
         f"the simulator's noise repeats between rows, so every error bar would be wrong: {cause}. "
         f"{bench.options.seeding_advice} If this is meant, as for a fixed design, mask or phases, "
-        "set simulator.fixed_noise: true."
+        "give the simulator `fixed_noise: true`."
     )
 
 
