@@ -12,7 +12,10 @@ def test_the_small_run_on_slurm_equals_the_local_one_despite_an_edit(on_cluster,
         wait_for(lambda: jobs(on_cluster))
         project.edit(seed=2, simulations={"count": 50})
     assert {(job["partition"], job["gpu"]) for job in jobs(on_cluster)} == {("cpu", False)}
-    assert not {job["rule"] for job in jobs(on_cluster)} & {"write_observations", "write_report"}
+    rules = {job["rule"] for job in jobs(on_cluster)}
+    assert not rules & {"write_observations", "write_report"}
+    assert {"simulate_shard_bundle", "sample_exact_bundle"} <= rules
+    assert not list(project.results.glob("logs/bundles/*.json"))
     local = finished("small")
     np.testing.assert_array_equal(project.simulations()[0], local.simulations()[0])
     np.testing.assert_allclose(project.simulations()[1], local.simulations()[1], rtol=1e-9)

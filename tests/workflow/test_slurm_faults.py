@@ -2,16 +2,20 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
+import tempfile
 from collections import Counter
 from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from cluster import ON_SLURM, jobs, wait_for
+from projects import REPOSITORY
 
 SHARD_ROWS = 12
 SIMULATE = ["simulate", *ON_SLURM]
@@ -62,10 +66,44 @@ def test_a_time_limit(project):
     assert jobs(project.folder)[-1]["time"] == "2:00"
 
 
-def test_scancel(project):
-    with caught(project) as (_, job):
-        subprocess.run(["scancel", job["job"]], check=True)
-    assert_resumed(project)
+@pytest.fixture
+def forgetful_cluster(monkeypatch):
+    """With one core, and no memory of a job a few seconds after its end."""
+    port = int(re.search(r"SlurmctldPort=(\d+)", Path(os.environ["SLURM_CONF"]).read_text())[1])
+    settings = {"PORT": port + 2, "CPUS": 1, "JOB_AGE": 2}
+    variables = os.environ | {f"ONE_NODE_{name}": str(each) for name, each in settings.items()}
+    with tempfile.TemporaryDirectory() as folder:
+        script = REPOSITORY / "tests/slurm-one-node"
+        # Its srun must not wrap that of the other cluster.
+        variables["PATH"] = variables["PATH"].replace(
+            f"{Path(variables['SLURM_CONF']).parent}/bin", ""
+        )
+        subprocess.run([script, "start", folder], env=variables, check=True)
+        monkeypatch.setenv("SLURM_CONF", f"{folder}/slurm.conf")
+        monkeypatch.setenv("PATH", f"{folder}/bin:{variables['PATH']}")
+        yield
+        subprocess.run([script, "stop", folder], check=True)
+
+
+def test_preemption_with_and_without_requeueing_where_jobs_are_soon_forgotten(
+    project, forgetful_cluster
+):
+    shutil.rmtree(project.one("simulations/*/training/*-12-24.zarr"))
+    (project.folder / "trap.json").write_text(
+        json.dumps({"theta": project.theta[-1], "megabytes": 0})
+    )
+    record, seen = project.folder / "caught.json", []
+    with project.running(*SIMULATE, "--seconds-between-status-checks", 8):
+        for requeue in (1, 0):
+            wait_for(lambda: record.exists() and record.read_text())
+            seen.append(json.loads(record.read_text())["job"])
+            subprocess.run(["scontrol", "update", f"job={seen[-1]}", f"requeue={requeue}"])
+            if requeue:  # so that it is caught again
+                record.unlink()
+            urgent = ["sbatch", "--wait", "-p", "urgent", "-o", "/dev/null", "--wrap", "true"]
+            subprocess.run(urgent, check=True)
+    assert seen[0] == seen[1] != json.loads(record.read_text())["job"]
+    assert (runs(project)[SHARD_ROWS], runs(project)[-1]) == (1, 3)
 
 
 def test_a_memory_kill(project):

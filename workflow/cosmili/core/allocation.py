@@ -17,6 +17,9 @@ BASE_MEMORY = 550 * 10**6
 SAMPLE_BYTES, HELD_BYTES, BATCH_BYTES = 64, 20, 400
 SAMPLE_VALUES = 20_000_000
 MEMORY_VARIABLE = "COSMILI_MEM_MB"
+GPU_ADVICE = (
+    "Install with `make install EXTRAS=cuda`, or `EXTRAS=cuda12` for a V100 or a driver below 580."
+)
 
 
 def job_threads() -> int:
@@ -37,13 +40,16 @@ def memory_to_hold(values: int) -> int:
 def require_gpu(library: str) -> None:
     """Stops a job that would hold a GPU idle while `library`, jax or torch, runs on the CPU."""
     try:
-        _use_jax_gpu() if library == "jax" else _use_torch_gpu()
+        use_gpu(library)
     except (RuntimeError, AssertionError) as error:
         raise InputError(
             f"this job was given a GPU, but {library} cannot use it: {error}\n"
-            "Check the driver with nvidia-smi, and install with `make install EXTRAS=cuda`. "
-            "To run on CPUs instead, add `--config gpu=false`."
+            f"{GPU_ADVICE} To run on CPUs instead, add `--config gpu=false`."
         ) from None
+
+
+def use_gpu(library: str) -> None:
+    _use_jax_gpu() if library == "jax" else _use_torch_gpu()
 
 
 def _use_jax_gpu() -> None:

@@ -6,16 +6,19 @@ stops the run with a message instead of changing what it does.
 
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import AsyncIterator, Callable, Iterable
+from functools import partial
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 from cosmili.core.errors import InputError
+from cosmili.pipeline.slurm_queue import Fate, Watch, job_states
 
 WHEN_READ = (
     *("config_settings.config", "config_settings.configfiles", "config_settings.config_args"),
     *("resource_settings.cores", "resource_settings.default_resources"),
+    *("resource_settings.overwrite_resources", "resource_settings.overwrite_threads"),
     *("nodes", "remote_exec", "execution_settings", "register_resource"),
 )
 # These are there only once the DAG is being built.
@@ -23,7 +26,14 @@ WHEN_PLANNING = (
     *("dag_settings.force_incomplete", "dag_settings.rerun_triggers", "dag_settings.forceall"),
     *("dag.forcefiles", "dag.forcerules"),
 )
-WHEN_EXECUTING = ("dryrun", "execution_settings.keep_incomplete", "execution_settings.no_hooks")
+WHEN_EXECUTING = (
+    *("dryrun", "execution_settings.latency_wait"),
+    *("execution_settings.keep_incomplete", "execution_settings.no_hooks"),
+)
+OF_SLURM_PLUGIN = (
+    *("run_uuid", "_submitted_job_clusters"),
+    *("check_active_jobs", "report_job_success", "report_job_error"),
+)
 
 
 class Engine:
@@ -53,13 +63,30 @@ class Engine:
         """The executor is unknown while the Snakefile is read, but only a cluster has `jobs`."""
         return bool(self._workflow.nodes or self._workflow.remote_exec)
 
-    def default_resource(self, name: str) -> str | None:
-        """A constant from the profile's default-resources."""
-        resource = (self._workflow.resource_settings.default_resources or {}).get(name)
-        if resource is None:
-            return None
-        _require(resource, ["raw"])
-        return None if resource.raw is None else str(resource.raw).strip("\"'")
+    @property
+    def default_resources(self) -> dict[str, str]:
+        """As the profile writes them, without those that Snakemake has added."""
+        from snakemake.resources import Resources
+
+        given = self._workflow.resource_settings.default_resources or {}
+        for resource in given.values():
+            _require(resource, ["raw"])
+        added = (None, *Resources.DEFAULTS["full"].values())
+        return {name: str(each.raw) for name, each in given.items() if each.raw not in added}
+
+    def parsed_resource(self, name: str, text: str) -> int | Callable[..., Any]:
+        """A number, also from one with a unit, or else Snakemake's function of the job."""
+        from snakemake.resources import Resources
+
+        resource = Resources.parse([f"{name}={text}"], allow_expressions=True)[name]
+        if not resource.is_evaluable():
+            return resource.value
+        return lambda wildcards, **job: resource.evaluate(wildcards, **job).value
+
+    def is_set_by_name(self, rule: str) -> bool:
+        """Whether `--set-resources` or `--set-threads` names it."""
+        settings = self._workflow.resource_settings
+        return rule in settings.overwrite_resources or rule in settings.overwrite_threads
 
     def limit(self, resource: str, amount: int) -> None:
         self._workflow.register_resource(resource, amount)
@@ -102,14 +129,50 @@ class Engine:
         self._workflow.config_settings.configfiles = [config_file.resolve()]
         self._workflow.config_settings.config_args = []
 
-    def slurm_job_name(self) -> str | None:
-        """That of all this run's jobs, once the scheduler is there."""
+    def watch_slurm_jobs(self) -> str | None:
+        """Once the scheduler is there. Returns the name of all this run's jobs, if SLURM has it."""
         _require(self._workflow, ["scheduler._executor"])
         executor = self._workflow.scheduler._executor
         if not type(executor).__module__.startswith("snakemake_executor_plugin_slurm"):
             return None
-        _require(executor, ["run_uuid"])
+        _require(executor, OF_SLURM_PLUGIN)
+        watch = Watch(self._workflow.execution_settings.latency_wait)
+        executor.check_active_jobs = _Polling(executor, watch).check_active_jobs
         return executor.run_uuid
+
+
+class _Polling:
+    """The plugin polls first, and the watch then sees to each job that it has not reported."""
+
+    def __init__(self, executor: Any, watch: Watch) -> None:
+        self._executor, self._watch, self._poll = executor, watch, executor.check_active_jobs
+        self._reported: set[str] = set()
+        for name in ("report_job_success", "report_job_error"):
+            setattr(executor, name, partial(self._report, getattr(executor, name)))
+
+    async def check_active_jobs(self, active: list[Any]) -> AsyncIterator[Any]:
+        executor = self._executor
+        _ = [each async for each in self._poll(active)]  # none at all, if its query has failed
+        if not (left := [each for each in active if each.external_jobid not in self._reported]):
+            return
+        states = job_states(executor.run_uuid, executor._submitted_job_clusters)
+        for each in left:
+            number, outputs = each.external_jobid, list(map(Path, each.job.output))
+            match None if states is None else self._watch.fate(number, outputs, states):
+                case None:
+                    yield each
+                case Fate.SUCCEEDED:
+                    executor.report_job_success(each)
+                case Fate.PREEMPTED:
+                    each.job.attempt -= 1  # it needs no more time or memory, and costs no retry
+                    executor.report_job_error(each, msg=f"SLURM pre-empted job {number}.")
+                case Fate.FAILED:
+                    message = f"SLURM job {number} has ended without its output."
+                    executor.report_job_error(each, msg=message)
+
+    def _report(self, report: Callable[..., None], job: Any, *given: Any, **named: Any) -> None:
+        self._reported.add(job.external_jobid)
+        report(job, *given, **named)
 
 
 def running_job() -> Any:

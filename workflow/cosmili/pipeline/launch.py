@@ -18,6 +18,7 @@ from cosmili.pipeline.graph import Graph
 from cosmili.pipeline.history import History, results_folder
 from cosmili.pipeline.places import default_config
 from cosmili.pipeline.planning.site import site_of
+from cosmili.pipeline.profile import Profile
 from cosmili.pipeline.rules import Rules
 from cosmili.pipeline.run import JobRun, Run
 from cosmili.pipeline.sets import borrowed_shards
@@ -31,13 +32,13 @@ def open_workflow(workflow: Any, config: dict[str, Any]) -> Rules:
     # A large DAG has many objects that stay, which the collector would walk again and again.
     gc.set_threshold(50_000)
     with _one_message("Error"):
-        engine = Engine(workflow)
+        Profile(engine := Engine(workflow))  # whose faults are not the config's
     if SNAPSHOT in config:
-        return Rules(engine, JobRun(thaw(config)))
+        return Rules(JobRun(engine, thaw(config)))
     files = engine.config_files or [default_config()]
     with _one_message(f"Error in {', '.join(file.name for file in files)}"):
         run = _open_run(engine, files)
-        rules = Rules(engine, run)
+        rules = Rules(run)
     config.clear()
     config |= freeze(run.targets)
     return rules

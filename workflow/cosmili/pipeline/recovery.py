@@ -15,6 +15,7 @@ import psutil
 
 from cosmili.core.keys import digest
 from cosmili.pipeline.graph import Graph
+from cosmili.pipeline.slurm_queue import ENDED, job_states
 from cosmili.storage.atomic import DRAFT, UNFINISHED, read_json, write_json
 from cosmili.storage.integrity import remove_link
 
@@ -94,8 +95,7 @@ def _alive(record: dict, root: Path) -> bool:
 
 def _cancel(job_name: str) -> None:
     def queued() -> list[str]:
-        command = ["squeue", "--me", "--noheader", "--format=%i", f"--name={job_name}"]
-        return subprocess.run(command, capture_output=True, text=True, check=False).stdout.split()
+        return [job for job, state in (job_states(job_name) or {}).items() if state not in ENDED]
 
     if jobs := queued():
         print(f"Cancelling {len(jobs)} jobs that a killed run left behind.", file=sys.stderr)

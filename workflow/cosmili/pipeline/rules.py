@@ -4,13 +4,12 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from cosmili.pipeline.engine import Engine
-from cosmili.pipeline.job import SAFE_PATH, SET_BY_RUN
-from cosmili.pipeline.resources import Requests
+from cosmili.pipeline.bundles import marker_pattern
+from cosmili.pipeline.job import SAFE_PATH, SET_BY_RUN, log_of
 from cosmili.pipeline.run import JobRun
 from cosmili.tasks.source import within
 from cosmili.tasks.task import Stage, Task
@@ -34,9 +33,9 @@ class Rule:
 
 
 class Rules:
-    def __init__(self, engine: Engine, run: JobRun) -> None:
+    def __init__(self, run: JobRun) -> None:
         self.run, self._targets, self.root = run, run.targets, run.targets.graph.root
-        self._requests = Requests(engine, self._targets.graph.analysis, self._targets.site)
+        self._requests = run.requests
         self.conda_environment = self._requests.conda_environment
         # Cluster jobs start Snakemake in the project, where a glob.py would hide Python's.
         os.environ.setdefault(SAFE_PATH, SET_BY_RUN)
@@ -45,7 +44,10 @@ class Rules:
             self._by_stage[task.stage].append(task)
 
     def __iter__(self) -> Iterator[Rule]:
-        return map(self._rule, self._by_stage)
+        for stage in self._by_stage:
+            yield (rule := self._rule(stage))
+            if self._requests.short_kind(stage):
+                yield self._bundle_led_by(rule)
 
     def target(self, name: str) -> InputFunction:
         return lambda wildcards: list(map(str, self.run.target_inputs(name)))
@@ -63,9 +65,7 @@ class Rules:
         return str(self._targets.files[wildcards.file].value)
 
     def _rule(self, stage: Stage) -> Rule:
-        pattern = stage.output.rstrip("/")
-        output = str(within(self.root, pattern))
-        log = re.sub(r"^\.\./\.\./|\.(zarr|npz|json)$", "", pattern)
+        output = str(within(self.root, stage.output.rstrip("/")))
 
         def inputs(wildcards: Any) -> list[str]:
             task = self._targets.tasks[Path(output.format(**wildcards))]
@@ -76,11 +76,27 @@ class Rules:
             inputs,
             output,
             stage.output.endswith("/"),
-            f"{self.root}/logs/{log}.log",
+            str(log_of(self.root, stage.output.rstrip("/"))),
             _constraints(self._by_stage[stage]),
             self._requests.runs_here(stage),
             self._requests.threads(stage),
             self._requests.resources(stage),
+        )
+
+    def _bundle_led_by(self, rule: Rule) -> Rule:
+        marker = self.root / marker_pattern(rule.name)
+
+        def inputs(wildcards: Any) -> list[str]:
+            return list(map(str, self.run.bundle_inputs(Path(str(marker).format(**wildcards)))))
+
+        return replace(
+            rule,
+            name=f"{rule.name}_bundle",
+            inputs=inputs,
+            output=str(marker),
+            is_folder=False,
+            log=str(marker.with_suffix(".log")),
+            constraints={"key": rule.constraints["key"]},
         )
 
 

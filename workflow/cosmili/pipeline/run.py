@@ -10,11 +10,14 @@ from typing import Any
 
 from cosmili.core.errors import InputError
 from cosmili.core.keys import digest
+from cosmili.pipeline.bundles import Bundle, agenda_of, bundle
+from cosmili.pipeline.devices import offer_gpus
 from cosmili.pipeline.edits import OnEdit, design_of, refuse_costly_repeats
 from cosmili.pipeline.engine import Engine
 from cosmili.pipeline.history import History
 from cosmili.pipeline.places import workflow_folder
 from cosmili.pipeline.recovery import end_killed_runs, record_run, running, sweep
+from cosmili.pipeline.resources import Requests
 from cosmili.pipeline.sets import left_behind
 from cosmili.pipeline.stock import Stock
 from cosmili.pipeline.targets import Targets
@@ -32,13 +35,17 @@ LISTED_FILES = 40
 class JobRun:
     """The Snakemake that a cluster job starts, which runs that one job."""
 
-    def __init__(self, targets: Targets) -> None:
+    def __init__(self, engine: Engine, targets: Targets) -> None:
         self.targets = targets
+        self.requests = Requests(engine, targets.graph.analysis, targets.site)
 
     def target_inputs(self, target: str) -> list[Path]:
         return []
 
     def task_inputs(self, task: Task) -> list[Path]:
+        return []
+
+    def bundle_inputs(self, marker: Path) -> list[Path]:
         return []
 
     def file_inputs(self, name: str) -> list[Path]:
@@ -56,11 +63,13 @@ class Run(JobRun):
     and it cannot delete a finished shard, as it does with the outputs of any job that it starts."""
 
     def __init__(self, engine: Engine, targets: Targets, history: History, choice: OnEdit) -> None:
-        super().__init__(targets)
+        super().__init__(engine, targets)
         self._engine, self._history, self._choice = engine, history, choice
         self._graph, self._root = targets.graph, targets.graph.root
         self._wanted: set[Task] = set()
         self._pending: set[Task] = set()
+        self._bundles: dict[Task, Bundle] = {}
+        self._by_marker: dict[Path, Bundle] = {}
 
     def target_inputs(self, target: str) -> list[Path]:
         wanted = [*self._graph.shared.prerequisites, *self.targets[target]]
@@ -74,12 +83,15 @@ class Run(JobRun):
 
     def task_inputs(self, task: Task) -> list[Path]:
         if task not in self._pending:  # it is asked for by its path
-            self._ask_for([task])
+            self._ask_for([task], alone=task)
             if task not in self._stock.to_run and self._engine.is_forced(
                 task.stage.name, task.path
             ):
                 sys.exit(f"Error: {task.path} is finished. Delete it to have it made again.")
         return self._paths(task.needs) if task in self._stock.to_run else []
+
+    def bundle_inputs(self, marker: Path) -> list[Path]:
+        return self._paths(self._by_marker[marker].needs)
 
     def file_inputs(self, name: str) -> list[Path]:
         inputs = self._ask_for([*self._graph.shared.prerequisites, *self.targets.files[name].tasks])
@@ -89,7 +101,7 @@ class Run(JobRun):
 
     def start(self, config: Mapping[str, Any]) -> None:
         """Once Snakemake holds its lock. Nothing in the results has been changed before this."""
-        record_run(self._root, self._engine.slurm_job_name())
+        record_run(self._root, self._engine.watch_slurm_jobs())
         sweep(self._graph)
         for task in self._pending & self._stock.damaged.keys():
             set_aside(task.path, self._stock.damaged[task])
@@ -103,6 +115,12 @@ class Run(JobRun):
         if (source := workflow_folder() / "workflow").joinpath("cosmili").is_dir():
             paths = filter(None, [str(source), os.getenv("PYTHONPATH")])
             os.environ["PYTHONPATH"] = os.pathsep.join(paths)  # jobs use this copy of the package
+        for marker, each in self._by_marker.items():
+            agenda = [[task.name, self.requests.device(task.stage)] for task in each.tasks]
+            write_json(agenda_of(marker), {"left": agenda})
+        if not self._engine.on_cluster:
+            devices = {self.requests.device(stage) for stage in {t.stage for t in self._pending}}
+            offer_gpus(devices, try_first=self._graph.analysis.gpu == "auto")
 
     def finish(self, *, succeeded: bool) -> None:
         stock = self._stock
@@ -110,6 +128,9 @@ class Run(JobRun):
         broken = (stock.damaged.keys() | stock.incomplete) - (self._pending if succeeded else set())
         finished = cache(lambda task: task not in broken and task.path.exists())
         view, graph = View(self.targets, finished), self._graph
+        for marker in self._by_marker:
+            marker.unlink(missing_ok=True)
+            agenda_of(marker).unlink(missing_ok=True)
         if succeeded:
             sweep(graph)
         if succeeded or (view.only_adds and all(map(finished, graph.shared.prerequisites))):
@@ -145,10 +166,13 @@ class Run(JobRun):
     def _view_is_current(self) -> bool:
         return View(self.targets, self._stock.finished.__contains__).current
 
-    def _ask_for(self, wanted: list[Task]) -> list[Path]:
+    def _ask_for(self, wanted: list[Task], alone: Task | None = None) -> list[Path]:
+        """`alone` must have a job of its own."""
         stock = self._stock
         self._wanted.update(wanted)
-        self._pending.update(pending := stock.pending(wanted))
+        pending = stock.pending(wanted)
+        self._bundle(set(pending) - self._pending, alone)
+        self._pending.update(pending)
         if self._engine.schedules and self._choice is not OnEdit.SIMULATE:
             try:
                 refuse_costly_repeats(self._graph, self._history, pending, self._choice)
@@ -159,8 +183,21 @@ class Run(JobRun):
                 self._engine.force_file(task.path)
         return self._paths(wanted)
 
+    def _bundle(self, tasks: set[Task], alone: Task | None) -> None:
+        if not (tasks and self._engine.on_cluster and self._engine.schedules):
+            return
+        kind = cache(self.requests.short_kind)
+        in_order = (task for task in self.targets.tasks.values() if task in tasks)
+        found = bundle(in_order, lambda t: None if t is alone else kind(t.stage), self._root)
+        self._bundles |= found
+        for each in found.values():
+            self._by_marker[each.marker] = each
+            self._engine.force_file(each.marker)
+
     def _paths(self, tasks: Iterable[Task]) -> list[Path]:
-        return [task.path for task in dict.fromkeys(tasks) if task in self._stock.to_run]
+        left = (task for task in tasks if task in self._stock.to_run)
+        paths = (self._bundles[t].marker if t in self._bundles else t.path for t in left)
+        return list(dict.fromkeys(paths))
 
     def _announce(self, wanted: set[Task]) -> None:
         names = [name for name, source in self.targets.files.items() if source.tasks[0] in wanted]

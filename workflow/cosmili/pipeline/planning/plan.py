@@ -14,7 +14,7 @@ from cosmili.pipeline.edits import design_of
 from cosmili.pipeline.graph import Graph, tasks_of
 from cosmili.pipeline.planning.options import Queue, simulating, training
 from cosmili.pipeline.planning.program import Option, choose, total
-from cosmili.pipeline.planning.site import UNNAMED, Site, cores_in
+from cosmili.pipeline.planning.site import Site, cores_in, slurm_name
 from cosmili.pipeline.planning.tasks import PLAN, pilots, plan_key
 from cosmili.pipeline.stages.pilot import read_pilot
 from cosmili.pipeline.targets import Targets
@@ -80,7 +80,7 @@ def _options(
             slots = min(max(cores // found["threads"], 1), limits.max_jobs)
             limits = limits.model_copy(update={"max_jobs": slots})
         costs = found["threads"], found["startup"], found["peak_mb"]
-        queue = Queue(None if name == UNNAMED else name, limits, site.on_cluster, *costs)
+        queue = Queue(slurm_name(name), limits, site.on_cluster, *costs)
         try:
             options += ways(graph, queue, found)
             refusals.append(f"{queue.key}.max_time: it would need too many jobs.")

@@ -9,10 +9,11 @@ from cosmili.config.analysis import Analysis
 from cosmili.config.jobs import Partition
 from cosmili.core.sections import Section
 from cosmili.pipeline.engine import Engine
+from cosmili.pipeline.profile import Profile
 from cosmili.simulators.options import SimulatorOptions
 
-# Stands for the profile's own partition, or for this machine.
-UNNAMED = "_"
+# These stand for where the profile sends jobs if it names no partition, or for this machine.
+UNNAMED, UNNAMED_GPU = "_", "_gpu"
 
 
 class Site(Section):
@@ -25,26 +26,28 @@ class Site(Section):
         return usable or list(self.partitions)
 
 
-def may_use_gpus(engine: Engine, analysis: Analysis) -> bool:
-    partition = engine.default_resource("gpu_partition")
-    return analysis.gpu is not False and str(partition).lower() != "cpu-only"
+def may_use_gpus(profile: Profile, analysis: Analysis) -> bool:
+    return analysis.gpu is not False and profile.has_gpus
 
 
 def site_of(engine: Engine, analysis: Analysis) -> Site:
     """The partitions of `plan`, or else those of the profile, or else this machine."""
-    given, on_cluster = analysis.plan.partitions, engine.on_cluster
-    partitions = given or {UNNAMED: Partition()}
-    if not given and (name := engine.default_resource("gpu_partition")):
-        partitions[name] = Partition(gpu=True)
+    given, on_cluster, profile = analysis.plan.partitions, engine.on_cluster, Profile(engine)
+    with_gpus = profile.partition(gpu=True) or UNNAMED_GPU
+    partitions = given or {UNNAMED: Partition(), with_gpus: Partition(gpu=True)}
     most = engine.max_jobs or math.inf
     usable = {
         name: limits.model_copy(update={"max_jobs": min(limits.max_jobs, most)})
         for name, limits in partitions.items()
-        if not limits.gpu or (may_use_gpus(engine, analysis) and on_cluster)
+        if not limits.gpu or (may_use_gpus(profile, analysis) and on_cluster)
     }
     if usable and (given or on_cluster):
         return Site(partitions=usable, on_cluster=True)
     return Site(partitions={UNNAMED: Partition()}, on_cluster=False, cores=engine.cores)
+
+
+def slurm_name(partition: str) -> str | None:
+    return None if partition in (UNNAMED, UNNAMED_GPU) else partition
 
 
 def cores_in(partition: str) -> int | None:
