@@ -22,6 +22,8 @@ parameters:
   wa: {uniform: [-3, 2], label: w_a}
   hrd: {uniform: [10, 1000], label: 'h r_\mathrm{d}'}
 
+constraints: [w0 + wa < 0]   # so that matter dominates early on
+
 simulations: {count: 100000}
 
 observations:

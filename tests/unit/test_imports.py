@@ -10,7 +10,7 @@ from projects import REPOSITORY, run
 PACKAGE = REPOSITORY / "workflow" / "cosmili"
 # Each may import only from those before it.
 ORDER = [
-    *("core", "storage", "plotting", "readers", "usercode", "cosmology", "boltzmann"),
+    *("core", "storage", "plotting", "cosmology", "readers", "usercode", "boltzmann"),
     *(
         "statistics",
         "simulators",
@@ -21,7 +21,7 @@ ORDER = [
         "report",
         "tasks",
     ),
-    *("methods", "config", "pipeline", "results", "notebook", "cli"),
+    *("methods", "config", "pipeline", "results", "comparison", "notebook", "cli"),
 ]
 TREES = {
     ".".join(path.relative_to(PACKAGE).with_suffix("").parts): ast.parse(path.read_text())

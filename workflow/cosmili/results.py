@@ -15,6 +15,7 @@ from cosmili.core.errors import InputError, suggestion
 from cosmili.core.formats import check_format
 from cosmili.core.parts import Parts
 from cosmili.core.sections import found_in
+from cosmili.problem.new_prior import ChainPrior
 from cosmili.problem.observer import Observer, Shapes
 from cosmili.problem.parameters import PriorSection
 from cosmili.statistics.recipe import Recipe
@@ -39,7 +40,7 @@ class Results:
         self._manifest = json.loads(self._existing("manifest.json").read_text())
         check_format(self._manifest["format"], folder)
         prior, training = self._manifest["prior"], self._manifest["training_prior"]
-        self.prior = PriorSection.model_validate(prior).build()
+        self.prior = ChainPrior.model_validate(prior).build()
         same = prior == training
         self._training_prior = self.prior if same else PriorSection.model_validate(training).build()
         self._posteriors: dict[str, NeuralPosterior] = {}
@@ -68,6 +69,10 @@ class Results:
         return stored if isinstance(stored, np.ndarray) else dict(stored)
 
     def chain(self, observation: str, method: str) -> Chain:
+        if observation in self._manifest.get("blind", []):
+            raise InputError(
+                f"{observation} is blind. `getdist` gives its chains, centred on zero."
+            )
         by_method = _entry(self._manifest["chains"], observation, "observation")
         return Chain.load(self._existing(_entry(by_method, method, "method")))
 
@@ -79,6 +84,8 @@ class Results:
         return loadMCSamples(str(path.absolute().with_suffix("")), no_cache=True)
 
     def posterior(self, method: str) -> "NeuralPosterior":
+        if self._manifest.get("blind"):
+            raise InputError("the analysis is blind, and its estimators would unblind it.")
         if method not in self._posteriors:
             from cosmili.estimators.loading import load_estimator
             from cosmili.estimators.posterior import NeuralPosterior

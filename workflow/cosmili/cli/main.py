@@ -58,6 +58,30 @@ def status(configfile: ConfigFile = None) -> None:
 
 
 @app.command()
+def compare(
+    results: Annotated[
+        list[str],
+        typer.Argument(
+            help="Each is FOLDER, FOLDER:OBSERVATION/METHOD or a chain, after any TITLE=."
+        ),
+    ],
+    parameters: Annotated[
+        list[str] | None, typer.Option(help="Such as S8,Omega_m. By default those that they share.")
+    ] = None,
+    rename: Annotated[
+        list[str] | None, typer.Option(help="THEIRS=OURS, for a parameter of an outside chain.")
+    ] = None,
+    burn_in: Annotated[float, typer.Option(help="The share of an outside chain to leave out.")] = 0,
+    output: Annotated[Path, typer.Option(help="The folder to write to.")] = Path("comparison"),
+) -> None:
+    """Put several posteriors in one triangle and table, with their tension or Bayes factor."""
+    from cosmili.cli.compare import compare_results
+
+    for line in compare_results(results, parameters or [], rename or [], burn_in, output):
+        print(line)
+
+
+@app.command()
 def clean(
     keys: Annotated[list[str] | None, typer.Argument(help="The sets to remove.")] = None,
     everything: Annotated[bool, typer.Option("--all", help="Remove all that are listed.")] = False,

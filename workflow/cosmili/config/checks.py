@@ -11,8 +11,10 @@ from cosmili.config.pretraining import check_pretraining, pretraining_layout
 from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError, naming, suggestion
 from cosmili.core.parts import Layout
+from cosmili.core.prior import FittedBlock, Prior
 from cosmili.diagnostics.options import FEWEST_FOR_FOLDS
-from cosmili.problem.parameters import MAX_PARAMETERS, PriorSection
+from cosmili.problem.new_prior import ChainPrior
+from cosmili.problem.parameters import MAX_PARAMETERS, MIN_MASS, PriorSection
 from cosmili.problem.quantities import typical
 from cosmili.problem.simulations import Imported
 from cosmili.problem.suite import Suite
@@ -33,6 +35,7 @@ RANGE_DRAWS = 1000
 def check_analysis(analysis: Analysis) -> Layout | None:
     """Returns the layout of a simulation, unless only a download or a trial run can tell it."""
     _check_names(analysis)
+    _check_constraints(analysis)
     _check_methods(analysis)
     check_data(analysis)
     for name, observation in analysis.observations.items():
@@ -60,6 +63,7 @@ def check_analysis(analysis: Analysis) -> Layout | None:
         with naming("new_prior"):
             _check_reach(analysis, count)
     check_observations(analysis, layout)
+    _check_plots(analysis)
     return layout
 
 
@@ -102,6 +106,38 @@ def _check_names(analysis: Analysis) -> None:
             )
 
 
+def _check_constraints(analysis: Analysis) -> None:
+    for section in (analysis.training_section, analysis.prior_section):
+        with naming("constraints"):
+            _check_mass(section.uncorrelated())
+
+
+def _check_mass(prior: Prior) -> None:
+    if prior.log_mass < np.log(MIN_MASS):
+        raise InputError(
+            f"they leave under {MIN_MASS:.1%} of the prior. Check their signs, or narrow the "
+            "parameters' own ranges."
+        )
+
+
+def _check_plots(analysis: Analysis) -> None:
+    plots, names = analysis.plots, analysis.columns.names
+    drawn = [*analysis.methods, *plots.overlay, *analysis.observations]
+    for key, known in (("legend", drawn), ("colours", drawn), ("limits", names)):
+        if unknown := [name for name in getattr(plots, key) if name not in known]:
+            raise InputError(
+                f"plots.{key}: there is no '{unknown[0]}'. {suggestion(unknown[0], known)}"
+            )
+    for title, other in plots.overlay.items():
+        with naming(f"plots.overlay.{title}"):
+            has = other.read(analysis.columns.expressions).values
+            if not set(shown := analysis.expand(plots.parameters or names)) & set(has):
+                raise InputError(
+                    f"it has none of {', '.join(shown)}, only {', '.join(has)}. Match them with "
+                    "`{chain: ..., rename: {THEIRS: YOURS}}`."
+                )
+
+
 def _check_methods(analysis: Analysis) -> None:
     simulator, simulations = analysis.simulator, analysis.simulations
     if simulator is None and not isinstance(simulations, Imported):
@@ -120,20 +156,34 @@ def _check_methods(analysis: Analysis) -> None:
             raise InputError(
                 f"simulations.count: {method.label} needs at least {MIN_TRAINING_ROWS}."
             )
+        if method.needs_plain_prior and (
+            analysis.prior_section.constraints or isinstance(analysis.prior_section, ChainPrior)
+        ):
+            raise InputError(
+                f"methods: {method.label} takes neither `constraints` nor a chain as its prior. "
+                "Use npe, nle or tsnpe."
+            )
         method.check()
 
 
 def _check_priors(analysis: Analysis) -> int:
     """Returns the number of simulations to run."""
     with naming("correlations"):
-        theta = analysis.prior.draw(100, np.random.default_rng(0))
         training_prior = analysis.training_prior
+    with naming("new_prior" if analysis.new_prior else "correlations"):
+        prior = analysis.prior
+    with naming("constraints"):
+        _check_mass(training_prior)
+        _check_mass(prior)
+    theta = prior.draw(100, np.random.default_rng(0))
     columns = replace(analysis.columns, quantities=analysis.columns.quantities and typical)
     for name, values in columns(theta).items():
         if not np.isfinite(values).any():
             raise InputError(f"derived.{name}: it is NaN or infinite all over the prior.")
     for name, observation in analysis.observations.items():
         truth = np.array(observation.true_values(analysis))
+        if observation.is_mock and not training_prior.satisfies(truth):
+            raise InputError(f"observations.{name}.truth: it breaks the `constraints`.")
         if observation.is_mock and not training_prior.contains(truth):
             free = truth[training_prior.free_columns]
             index = np.argmax((free < training_prior.low) | (free > training_prior.high))
@@ -210,7 +260,10 @@ def _check_reach(analysis: Analysis, count: int) -> None:
     """Of the parameters that `new_prior` changes."""
     training, theta = analysis.training_prior, _prior_draws(analysis)
     stated, new = analysis.unlabelled().parameters, analysis.prior_section.parameters
-    changed = [stated[name] != new[name] for name in training.free_names]
+    restated = analysis.expand([name for name in new if stated[name] != new[name]])
+    blocks = [block for block in analysis.prior.blocks if isinstance(block, FittedBlock)]
+    restated += [analysis.prior.free_names[index] for block in blocks for index in block.indices]
+    changed = [name in restated for name in training.free_names]
     reach = training.reach(count)
     # Even the training prior itself has about 2 / count of its mass beyond its furthest draws.
     limits = [((training.low, training.high), 0.0), (reach, 4 / count)]

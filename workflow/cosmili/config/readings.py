@@ -1,10 +1,11 @@
 """What an analysis takes from each of its files, for `cosmili check` and the report."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from cosmili.config.analysis import Analysis
 from cosmili.core.parts import WHOLE
 from cosmili.core.sections import Pinned, found_in
+from cosmili.problem.new_prior import ChainPrior
 from cosmili.problem.parameters import Correlation
 from cosmili.problem.simulations import CheapImported, Imported, SuiteFiles
 from cosmili.problem.suite_data import part_sources
@@ -42,6 +43,7 @@ def describe_files(analysis: Analysis) -> list[str]:
         for file in found_in(statistic, DataFile)
         if not isinstance(statistic, OwnStatistic)
     ]
+    readings += _of_chains(analysis)
     given = [(name, each) for name, each in analysis.observations.items() if each.file]
     readings += [
         (f"observations.{name}", source.file, each.describe(part, analysis.simulator))
@@ -67,6 +69,22 @@ def _of_model(analysis: Analysis) -> Iterator[Reading]:
         if isinstance(file := tie.matrix or tie.covariance, DataFile):
             names = ", ".join(tie.parameters)
             yield "correlations", file, f"{_whole(file, 'covariance')}, in the order {names}"
+
+
+def _of_chains(analysis: Analysis) -> Iterator[Reading]:
+    def matched(names: list[str], had: Collection[str], otherwise: str) -> str:
+        lacking = [name for name in names if name not in had]
+        found = ", ".join(name for name in names if name in had)
+        return found + f". It has no {', '.join(lacking)}, {otherwise}" * bool(lacking)
+
+    section, columns = analysis.prior_section, analysis.columns
+    if isinstance(section, ChainPrior) and section.source and (density := section.fitted()):
+        taken = matched(analysis.free_names, density.names, "whose own prior therefore stands")
+        yield "new_prior", section.source.chain, f"a mixture of {len(density.shares)} for {taken}"
+    for title, other in analysis.plots.overlay.items():
+        had = other.read(columns.expressions).values
+        taken = matched(columns.names, had, "unless by another name: see `rename`")
+        yield f"plots.overlay.{title}", other.chain, taken
 
 
 def _whole(file: DataFile, default_key: str) -> str:

@@ -50,6 +50,14 @@ def names_used(expression: str) -> set[str]:
     return set(re.findall(r"(?<![\w.])([A-Za-z_]\w*)\b(?!\s*\()", expression))
 
 
+def written_out(expression: str, definitions: Mapping[str, str]) -> str:
+    """With each defined name replaced. A definition may use those before it."""
+    for name, definition in reversed(list(definitions.items())):
+        pieces = re.split(rf"(?<![\w.]){name}\b(?!\s*\()", expression)
+        expression = f"({definition})".join(pieces)
+    return expression
+
+
 def _value(node: ast.expr, names: Mapping[str, Any]) -> Any:
     match node:
         case ast.Constant(value=int() | float() as number):

@@ -6,18 +6,25 @@ standard normal there, so networks and samplers see neither bounds nor units.
 """
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import scipy  # loads `special` on first use, which many jobs never reach
 
 from cosmili.core.arrays import Array
+from cosmili.core.constraints import satisfied
+from cosmili.core.expressions import names_used
+from cosmili.core.gaussians import Gaussians
 
 # A value on a bound is nudged to this many standard deviations: Φ(−8) is about 6e-16.
 LATENT_LIMIT = 8.0
 
 SPANNING_ROWS = 4096
+# The share of the prior that its constraints leave is found from so many draws, or values.
+COUNTED_ROWS, COUNTED_VALUES = 2**18, 2**23
+MOST_REDRAWS = 200
 
 
 @dataclass(frozen=True)
@@ -152,6 +159,29 @@ class CorrelatedBlock:
         return 0.5 * (z**2 - white**2).sum(axis=-1) + constant
 
 
+@dataclass(frozen=True)
+class FittedBlock:
+    """Parameters whose joint density is a mixture, in the latent space of their own priors."""
+
+    indices: list[int]  # among the free parameters
+    marginals: list[Marginal]
+    mixture: Gaussians
+
+    def from_unit(self, unit: Array) -> Array:
+        pairs = zip(self.marginals, self.mixture.from_unit(unit).T, strict=True)
+        return np.column_stack([each.from_latent(latent) for each, latent in pairs])
+
+    def contains(self, values: Array) -> Array:
+        return np.ones(values.shape[:-1], dtype=bool)
+
+    def log_dependence(self, values: Array) -> Array:
+        """The joint log density less the sum of the parameters' own."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            columns = [each.to_latent(values[..., i]) for i, each in enumerate(self.marginals)]
+        latent = np.stack(columns, axis=-1)
+        return self.mixture.log_density(latent) - log_standard_normal(latent).sum(axis=-1)
+
+
 class Prior:
     """Every method takes arrays with any leading shape and the parameters along the last axis."""
 
@@ -159,10 +189,11 @@ class Prior:
         self,
         columns: dict[str, Marginal | float],
         correlations: Sequence[tuple[Sequence[str], Array]] = (),
+        constraints: Sequence[str] = (),
     ) -> None:
         """`columns` gives each parameter's distribution, or its value if it is fixed."""
         free = {name: c for name, c in columns.items() if isinstance(c, Marginal)}
-        self.names = list(columns)
+        self.names, self.constraints = list(columns), list(constraints)
         self.free_names = list(free)
         self.free_columns = [self.names.index(name) for name in free]
         self.marginals = list(free.values())
@@ -171,7 +202,7 @@ class Prior:
         self.high = np.array([marginal.high for marginal in self.marginals], dtype=float)
         self._fixed = np.array([np.nan if name in free else c for name, c in columns.items()])
         normals = {name: c for name, c in free.items() if isinstance(c, Normal)}
-        self.blocks = [
+        self.blocks: list[CorrelatedBlock | FittedBlock] = [
             CorrelatedBlock(
                 [self.free_names.index(name) for name in names],
                 [normals[name] for name in names],
@@ -179,6 +210,31 @@ class Prior:
             )
             for names, matrix in correlations
         ]
+
+    def with_blocks(self, blocks: Sequence[CorrelatedBlock | FittedBlock]) -> "Prior":
+        prior = copy(self)
+        prior.blocks = [*self.blocks, *blocks]
+        return prior
+
+    @property
+    def tied(self) -> list[list[int]]:
+        """The groups of free parameters that depend on each other."""
+        used = set().union(*map(names_used, self.constraints))
+        cut = [index for index, name in enumerate(self.free_names) if name in used]
+        return [block.indices for block in self.blocks] + [cut] * bool(cut)
+
+    @cached_property
+    def log_mass(self) -> float:
+        """Of the share of the uncut prior that satisfies the constraints."""
+        if not self.constraints:
+            return 0.0
+        rng, count = np.random.default_rng(0), min(COUNTED_ROWS, COUNTED_VALUES // len(self.names))
+        theta = self._uncut(rng.random((count, self.dimensions)), self._redraws(rng))
+        with np.errstate(divide="ignore"):
+            return float(np.log(self.satisfies(theta).mean()))
+
+    def satisfies(self, theta: Array) -> Array:
+        return satisfied(self.constraints, self.names, theta)
 
     def with_fixed(self, free: Array) -> Array:
         """Rows of theta from the values of the free parameters."""
@@ -205,13 +261,14 @@ class Prior:
         """That of the free parameters, if all are normal and have no bounds."""
         correlation = np.eye(self.dimensions)
         for block in self.blocks:
+            assert isinstance(block, CorrelatedBlock)
             correlation[np.ix_(block.indices, block.indices)] = block.correlation
         sds = [marginal.sd for marginal in self.marginals if isinstance(marginal, Normal)]
         return correlation * np.outer(sds, sds)
 
     def contains(self, theta: Array) -> Array:
         free = theta[..., self.free_columns]
-        return np.all((free >= self.low) & (free <= self.high), axis=-1)
+        return np.all((free >= self.low) & (free <= self.high), axis=-1) & self.satisfies(theta)
 
     def reach(self, count: int) -> tuple[Array, Array]:
         """How far down and up `count` draws go in each free parameter: if flat, to its bounds."""
@@ -229,20 +286,48 @@ class Prior:
     def log_density(self, theta: Array) -> Array:
         free = theta[..., self.free_columns]
         density = self._each("log_density", free).sum(axis=-1) + self._log_dependence(free)
-        return np.where(self.contains(theta) & ~np.isnan(density), density, -np.inf)
+        return np.where(self.contains(theta) & ~np.isnan(density), density - self.log_mass, -np.inf)
 
     def latent_log_density(self, latent: Array) -> Array:
         density = log_standard_normal(latent).sum(axis=-1)
         if self.blocks:
             density += self._log_dependence(self._each("from_latent", latent))
+        if self.constraints:
+            inside = self.satisfies(self.from_latent(latent))
+            return np.where(inside, density - self.log_mass, -np.inf)
         return density
 
     def from_unit(self, unit: Array, redraw: Callable[[Array, int], Array]) -> Array:
         """Map rows of the unit cube, of shape (n, dimensions), to rows of theta.
 
-        A truncated correlated Gaussian has no such map, so its rows are rejected until they fall
-        within the bounds: `redraw(rows, attempt)` gives new uniform points for those rows.
+        A truncated correlated Gaussian has no such map, nor has a prior with constraints. So rows
+        are rejected until they fall within: `redraw(rows, attempt)` gives new uniform points.
         """
+        theta, first = self._uncut(unit, redraw), 0
+        rows = np.flatnonzero(~self.satisfies(theta))
+        while rows.size:
+            # Each pass has attempts of its own, so that no row depends on which others are redrawn.
+            first += 2**32
+            theta[rows] = self._uncut(redraw(rows, first), partial(_later, redraw, rows, first + 1))
+            rows = rows[~self.satisfies(theta[rows])]
+        return theta
+
+    def draw(self, count: int, rng: np.random.Generator) -> Array:
+        return self.from_unit(rng.random((count, self.dimensions)), self._redraws(rng))
+
+    def within_constraints(self, draw: Callable[[], Array]) -> Array:
+        """Latent points (m, n, d) from a learned density, which spills a little over any cut."""
+        latent = draw()
+        for _ in range(MOST_REDRAWS if self.constraints else 0):
+            if not (beyond := ~self.satisfies(self.from_latent(latent))).any():
+                break
+            latent[beyond] = draw()[beyond]
+        return latent
+
+    def _redraws(self, rng: np.random.Generator) -> Callable[[Array, int], Array]:
+        return lambda rows, attempt: rng.random((len(rows), self.dimensions))
+
+    def _uncut(self, unit: Array, redraw: Callable[[Array, int], Array]) -> Array:
         free = np.clip(self._each("from_latent", scipy.special.ndtri(unit)), self.low, self.high)
         for block in self.blocks:
             values = block.from_unit(unit[:, block.indices])
@@ -253,12 +338,6 @@ class Prior:
             free[:, block.indices] = values
         return self.with_fixed(free)
 
-    def draw(self, count: int, rng: np.random.Generator) -> Array:
-        def redraw(rows: Array, attempt: int) -> Array:
-            return rng.random((len(rows), self.dimensions))
-
-        return self.from_unit(rng.random((count, self.dimensions)), redraw)
-
     def _each(self, method: str, values: Array) -> Array:
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             columns = [getattr(m, method)(values[..., i]) for i, m in enumerate(self.marginals)]
@@ -266,6 +345,12 @@ class Prior:
 
     def _log_dependence(self, free: Array) -> Array | float:
         return sum(block.log_dependence(free[..., block.indices]) for block in self.blocks)
+
+
+def _later(
+    redraw: Callable[[Array, int], Array], rows: Array, first: int, again: Array, attempt: int
+) -> Array:
+    return redraw(rows[again], first + attempt)
 
 
 def log_standard_normal(z: Array) -> Array:

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.special import ndtr
 
+from cosmili.core.bounds import Bounds
 from cosmili.core.chain import Chain, moments
 from cosmili.core.prior import Prior, log_standard_normal
 from cosmili.diagnostics.findings import Finding, Outcome
@@ -17,7 +18,7 @@ _MEAN = _HAZARD - _BEYOND
 _SD_OVER_MEAN = np.sqrt(1 - _HAZARD * _MEAN) / _MEAN
 
 
-def check_edges(chain: Chain, prior: Prior) -> Outcome:
+def check_edges(chain: Chain, prior: Prior, bounds: Bounds | None = None) -> Outcome:
     """Mass at an edge is normal for a weak constraint. It counts if a truth within the prior would
     seldom put the likelihood's peak so far out."""
     ends = prior.with_fixed(np.stack([prior.low, prior.high]))
@@ -30,7 +31,7 @@ def check_edges(chain: Chain, prior: Prior) -> Outcome:
         name, which, share = prior.free_names[i], ("lower", "upper")[side], shares[side, :, i]
         figures[f"{name} {which}"] = float(np.average(share < EDGE_SHARE, weights=chain.weights))
         mean, sd = moments(distances[side, :, i], chain.weights)
-        if sd < _SD_OVER_MEAN[0] * mean:
+        if sd < _SD_OVER_MEAN[0] * mean or (bounds and not bounds.is_chosen(name, which)):
             continue
         beyond = np.interp(sd / mean, _SD_OVER_MEAN, _BEYOND) if mean else _BEYOND[-1]
         # The likelihood's width times ∫ Φ(−z) dz from `beyond` on comes to this.
@@ -39,7 +40,7 @@ def check_edges(chain: Chain, prior: Prior) -> Outcome:
             limit = ends[side, prior.free_columns[i]]
             reason = (
                 f"{name} is piled against its {which} limit of {limit:.4g}, "
-                "so the constraint depends on that limit. Widen it unless it is physical."
+                f"so the constraint depends on that limit. Widen it, or say `physical: {which}`."
             )
             findings.append(Finding("warn", reason))
     return Outcome({"mass_in_outer_2_percent": figures}, findings)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from cosmili.core.arrays import Array
+from cosmili.core.bounds import Bounds
 from cosmili.core.chain import Chain, moments
 from cosmili.core.prior import Prior
 from cosmili.diagnostics.agreement import (
@@ -15,6 +16,7 @@ from cosmili.diagnostics.agreement import (
     check_against_reference,
     check_members,
 )
+from cosmili.diagnostics.blinding import blinded
 from cosmili.diagnostics.causes import reasons
 from cosmili.diagnostics.edges import check_edges
 from cosmili.diagnostics.evidence import MethodEvidence, NamedColumns
@@ -40,11 +42,18 @@ class Result:
 
 
 def assess(
-    found: Mapping[str, Result], prior: Prior, named: NamedColumns
+    found: Mapping[str, Result],
+    prior: Prior,
+    named: NamedColumns,
+    bounds: Bounds | None = None,
+    *,
+    blind: bool = False,
 ) -> dict[str, dict[str, Any]]:
     """Each method's verdict, reasons and diagnostics."""
-    chains = {method: result.chain for method, result in found.items()}
-    columns = {method: named(chain.theta) for method, chain in chains.items()}
+    chains, bounds = {method: result.chain for method, result in found.items()}, bounds or Bounds()
+    first = next(iter(chains.values()))
+    centres = bounds.centres(named(first.theta), first.weights) if bounds.periodic else {}
+    columns = {method: bounds.around(named(c.theta), centres) for method, c in chains.items()}
     summaries = {
         method: _moments(columns[method], chain.weights) for method, chain in chains.items()
     }
@@ -79,10 +88,10 @@ def assess(
             outcomes["members"] = check_members(summaries[method], members)
         if fit:
             outcomes["fit"] = fit
-        outcomes["edges"] = check_edges(chain, prior)
+        outcomes["edges"] = check_edges(chain, prior, bounds)
         outcomes["learning"] = check_learning(chain, prior.to_latent(chain.theta), prior_latent)
         outcomes |= {name: Outcome(f) for name, f in (known.figures if known else {}).items()}
-        tested[method] = outcomes
+        tested[method] = blinded(outcomes) if blind else outcomes
     by_trust = sorted(found, key=lambda method: -found[method].standing.trust)
     findings = reasons({method: tested[method] for method in by_trust})
     return {
@@ -103,26 +112,15 @@ def _may_be_compared_with(result: Result) -> bool:
     return all(finding.verdict != "fail" for outcome in outcomes for finding in outcome.findings)
 
 
-def constraint(values: Array, weights: Array) -> dict[str, Any]:
-    mean, sd = moments(values, weights)
-    levels = [0.5, 0.158655, 0.841345, 0.025, 0.975]
-    median, *ends = np.quantile(values, levels, weights=weights, method="inverted_cdf").tolist()
-    return {
-        "mean": mean,
-        "sd": sd,
-        "median": median,
-        "interval_68": ends[:2],
-        "interval_95": ends[2:],
-    }
-
-
 def _moments(columns: Mapping[str, Array], weights: Array) -> Moments:
     return {name: moments(values, weights) for name, values in columns.items()}
 
 
 def _own_outcomes(chain: Chain, standing: Standing) -> dict[str, Outcome]:
     """Those that the chain brings with it."""
-    sampler = Outcome.of_stored({k: v for k, v in chain.diagnostics.items() if k != "tests"})
+    sampler = Outcome.of_stored(
+        {k: v for k, v in chain.diagnostics.items() if k not in ("tests", "best_fit")}
+    )
     if not sampler.figures.get("converged", True):
         reason = standing.if_unconverged.format(**sampler.figures)
         sampler.findings.insert(0, Finding("fail", reason))

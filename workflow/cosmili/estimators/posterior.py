@@ -49,7 +49,7 @@ class NeuralPosterior:
             )
             # Only the true likelihood gives an evidence that can be published.
             return [chain.without_evidence() for chain in chains]
-        latent = self.ensemble.sample(x, draws, rngs)
+        latent = self._draws(x, draws, rngs)
         theta = self.prior.from_latent(latent)
         density = self._likelihood(x)(latent, np.arange(len(x))) + self.prior.log_density(theta)
         return [
@@ -66,7 +66,7 @@ class NeuralPosterior:
     ) -> tuple[Array, Array]:
         """For calibration: each row's true theta and then its draws, and their log densities."""
         if self.direct:
-            drawn = self.prior.from_latent(self.ensemble.sample(x, draws, rngs))
+            drawn = self.prior.from_latent(self._draws(x, draws, rngs))
             theta = np.hstack([truth[:, None], drawn])
             return theta, self.log_density(theta, x)
         prior = self._sampled
@@ -87,6 +87,11 @@ class NeuralPosterior:
         together = self.log_density(chain.theta[None], x[None])[0]
         ratios = [each.log_density(chain.theta[None], x[None])[0] - together for each in alone]
         return np.stack([normalised(ratio) for ratio in ratios])
+
+    def _draws(self, x: Array, count: int, rngs: Sequence[np.random.Generator]) -> Array:
+        if self.prior.constraints and len(x) > 1:  # so that none is redrawn for another's sake
+            return np.vstack([self._draws(x[[i]], count, [rng]) for i, rng in enumerate(rngs)])
+        return self.prior.within_constraints(lambda: self.ensemble.sample(x, count, rngs))
 
     @cached_property
     def _sampled(self) -> Prior:

@@ -57,6 +57,8 @@ class Method(ABC):
     uses_training_set: ClassVar[bool] = False
     # Its simulations are made under `parameters`, whatever `new_prior` says.
     uses_training_prior: ClassVar[bool] = False
+    # It takes neither constraints nor a chain as its prior.
+    needs_plain_prior: ClassVar[bool] = False
     # Importance sampling can start from its draws, as the method NAME-is.
     refinable: ClassVar[bool] = False
     # Its fit is tested by simulating from its posterior.

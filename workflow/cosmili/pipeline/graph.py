@@ -176,6 +176,7 @@ class Graph:
             "batches": shared.batches,
             "truths": {n: each.true_values(analysis) for n, each in analysis.observations.items()},
             "columns": analysis.columns,
+            "blinded": analysis.blinded,
             "merit": analysis.figure_of_merit,
             "training": self.training_set,
             "pretraining": self.pretraining_set,
@@ -194,13 +195,15 @@ class Graph:
             "posteriors": self.posteriors,
             "batches": shared.batches,
             "columns": analysis.columns,
+            "blinded": analysis.blinded,
         }
         draws = shared.task(EXPORT, given)
         # Apart from the draws, so that a new label changes these alone.
         about = shared.task(DESCRIBE, {"columns": analysis.columns, "labels": analysis.labels})
-        descriptions = {suffix: about / f"chain{suffix}" for suffix in DESCRIPTIONS}
-        files: dict[str, Input] = {}
+        files, blinded = dict[str, Input](), set(analysis.blinded)
         for name in analysis.observations:
+            stem = "blind" if name in blinded else "chain"
+            descriptions = {suffix: about / f"{stem}{suffix}" for suffix in DESCRIPTIONS}
             for label in analysis.methods:
                 parts = {".txt": draws / f"{name}/{label}.txt"} | descriptions
                 files |= {f"chains/{name}/{label}{suffix}": each for suffix, each in parts.items()}

@@ -1,6 +1,7 @@
 """What a results folder remembers of earlier runs, beyond the results themselves."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,7 @@ class History:
         self.aliases: dict[str, str] = stored.get("aliases", {})
         # The designs that the user has agreed to simulate.
         self.started: set[str] = set(stored.get("started", []))
+        self.blinding: list[str] = stored.get("blinding", [])
         self._has_format_1 = stored.get("has_format_1", (root / "simulations").exists())
         self._adopted: set[str] = set(stored.get("adopted", []))
 
@@ -36,6 +38,9 @@ class History:
     ) -> Graph:
         """With the user's code at its present versions, and with any results of format 1."""
         analysis = replaced_in(analysis, UserCode, self.versions.current)
+        if analysis.blind != len(self.blinding) % 2:
+            event = "Blinded" if analysis.blind else "Unblinded"
+            self.blinding.append(f"{event} on {datetime.now(UTC):%Y-%m-%d at %H:%M} UTC")
         if self._has_format_1:
             self._adopt(stored_keys(self.graph(analysis), format_1_simulator))
         return self.graph(analysis)
@@ -46,13 +51,15 @@ class History:
         borrowed: Mapping[Path, Sequence[Path]] = {},
         shard_size: int | None = None,
     ) -> Graph:
-        return Graph(analysis, Stored(self.root, dict(self.aliases), borrowed), shard_size)
+        stored = Stored(self.root, dict(self.aliases), borrowed, tuple(self.blinding))
+        return Graph(analysis, stored, shard_size)
 
     def write(self) -> None:
         self.versions.write_new()
         content = {
             "aliases": self.aliases,
             "started": sorted(self.started),
+            "blinding": self.blinding,
             "has_format_1": self._has_format_1,
             "adopted": sorted(self._adopted),
         }

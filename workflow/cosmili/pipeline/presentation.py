@@ -27,6 +27,7 @@ LEARNING_CAPTION = (
     "Each point is the log density that the posterior gives to the truth of unseen simulations, "
     "over the prior's. The open point is what twice as many are expected to give."
 )
+BLIND_CAPTION = "68% and 95% regions, blind: each axis is an offset from the first method's mean."
 COMPARED_OBSERVATIONS = 4
 # These change no result, so the report leaves them out.
 HOW_IT_RUNS: dict[str, Any] = {
@@ -81,14 +82,17 @@ class Presentation:
             "cosmili.report.triangle:triangle_figure",
             **self._for_triangles(),
             observation=name,
-            chains={method.label: method.chain(shared, name) for method in analysis.listed},
+            chains={method.label: self._chain(name, method) for method in analysis.listed},
             contours=contours,
             overlay=analysis.plots.overlay,
             with_prior=analysis.plots.prior,
         )
         caption = "68% and 95% regions. Dotted lines mark the truth, where it is known."
+        caption = BLIND_CAPTION if (blind := name in analysis.blinded) else caption
         figures = [Figure("triangle", caption, triangle, "Posteriors", for_papers=True)]
         figures += self._predictions(name, contours)
+        if blind:  # a method's own figures show where it has looked
+            return figures
         figures += [
             f for method in analysis.listed for f in method.observation_figures(shared, name)
         ]
@@ -123,7 +127,7 @@ class Presentation:
         analysis, graph, heading = self._analysis, self._graph, "Simulations and training"
         figures = self._calibrations("")
         for method in analysis.listed:
-            if method.compares_observations and len(self.plotted) > 1:
+            if method.compares_observations and len(self._compared) > 1:
                 figures.append(self._comparison(method))
             figures += method.figures(self._shared)
         if graph.training_set:
@@ -163,15 +167,23 @@ class Presentation:
         ]
 
     def _comparison(self, method: Method) -> Figure:
-        names = self.plotted[:COMPARED_OBSERVATIONS]
+        names = self._compared
         draw = Call(
             "cosmili.report.triangle:observations_figure",
             **self._for_triangles(),
             method=method.label,
-            chains={name: method.chain(self._shared, name) for name in names},
+            chains={name: self._chain(name, method) for name in names},
         )
         caption = f"{method.label} at the first observations, over the prior."
         return Figure(f"{method.label}-triangle", caption, draw, "Posteriors", for_papers=True)
+
+    @cached_property
+    def _compared(self) -> list[str]:
+        blinded = self._analysis.blinded
+        return [name for name in self.plotted if name not in blinded][:COMPARED_OBSERVATIONS]
+
+    def _chain(self, observation: str, method: Method) -> Input:
+        return self._graph.chain_files[f"chains/{observation}/{method.label}.txt"]
 
     def _for_triangles(self) -> dict[str, Any]:
         analysis = self._analysis
@@ -180,6 +192,7 @@ class Presentation:
             "columns": analysis.columns,
             "labels": analysis.labels,
             "chosen": analysis.expand(analysis.plots.parameters or []),
+            "look": analysis.plots.appearance,
         }
 
     @property
@@ -203,6 +216,7 @@ class Presentation:
             "citations": {name: works for name, works in citations.items() if works},
             "labels": analysis.labels,
             "observations": self._shared.observations,
+            "blinding": list(self._shared.stored.blinding),
             "recipes": {method.label: method.recipe for method in analysis.listed},
             "config": analysis.shown(exclude=HOW_IT_RUNS, exclude_none=True),
             # Called by the job, once the downloads are there. The other keys cover the files.

@@ -20,6 +20,7 @@ def freeze(targets: Targets) -> dict[str, str]:
     content = {
         "analysis": graph.analysis.model_dump(mode="json"),
         "aliases": graph.shared.stored.aliases,
+        "blinding": graph.shared.stored.blinding,
         "shard_size": graph.shared.planned_shard_size,
         "independent": graph.shared.independent,
         "site": targets.site.model_dump(mode="json"),
@@ -30,6 +31,6 @@ def freeze(targets: Targets) -> dict[str, str]:
 def thaw(config: Mapping[str, Any]) -> Targets:
     content = json.loads(config[SNAPSHOT])
     analysis = Analysis.model_validate(content["analysis"])
-    stored = Stored(results_folder(analysis), content["aliases"], borrowed={})
+    stored = Stored(results_folder(analysis), content["aliases"], {}, content["blinding"])
     graph = Graph(analysis, stored, content["shard_size"], content["independent"])
     return Targets(graph, Site.model_validate(content["site"]))

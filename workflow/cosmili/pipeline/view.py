@@ -141,6 +141,7 @@ class View:
                 for method in analysis.sources
                 if method.recipe
             },
+            "blind": analysis.blinded,
             "chains": {name: self._chains(graph, name) for name in analysis.observations},
         }
 

@@ -1,15 +1,18 @@
 """The columns that users see in a chain: free and derived parameters, with their labels."""
 
+import math
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from cosmili.core.arrays import Array
+from cosmili.core.bounds import Bounds
 from cosmili.core.errors import naming
 from cosmili.core.expressions import evaluate
 from cosmili.core.prior import Prior
 from cosmili.problem.parameters import Derived, PriorSection
+from cosmili.readers.chains import Ends
 
 GREEK = (
     *("alpha", "beta", "gamma", "delta", "epsilon", "zeta", "eta", "theta", "kappa", "lambda"),
@@ -23,10 +26,25 @@ class Columns:
     section: PriorSection
     expressions: dict[str, str]  # of the derived parameters
     quantities: Callable[[Array], dict[str, Array]] | None = None  # further names for those
+    bounds: Bounds = field(default_factory=Bounds)
 
     @cached_property
     def prior(self) -> Prior:
         return self.section.build()
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.prior.free_names, *self.expressions]
+
+    @property
+    def ranges(self) -> dict[str, Ends]:
+        """Of the free parameters, with None for an open side."""
+        prior = self.prior
+        ends = zip(prior.free_names, prior.low.tolist(), prior.high.tolist(), strict=True)
+        return {
+            name: (low if math.isfinite(low) else None, high if math.isfinite(high) else None)
+            for name, low, high in ends
+        }
 
     def __call__(self, theta: Array) -> dict[str, Array]:
         """Each free parameter and then each derived one, for theta of any leading shape."""
@@ -35,7 +53,7 @@ class Columns:
         for name, expression in self.expressions.items():
             with naming(f"derived.{name}"):
                 values[name] = evaluate(expression, values)
-        return {name: values[name] for name in [*self.prior.free_names, *self.expressions]}
+        return {name: values[name] for name in self.names}
 
 
 def labels(section: PriorSection, derived: Mapping[str, Derived]) -> dict[str, str]:

@@ -1,18 +1,21 @@
 """The simulator's own likelihood at some observations."""
 
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from cosmili.core.arrays import Array
 from cosmili.core.chain import Chain
 from cosmili.problem.model import Model
+from cosmili.sampling.best_fit import chi_square
 from cosmili.simulators.base import Simulator
 
 # Each row of a call carries its own copy of the data.
 MAX_VALUES_PER_CALL = 10**7
+REPLICAS = 1000  # which leave χ² uncertain by √(2 values) / 1000
 
 
 class Likelihood:
@@ -28,6 +31,20 @@ class Likelihood:
             self._simulator.log_likelihood(p, np.broadcast_to(x, (len(p), *x.shape))) for p in parts
         ]
         return np.concatenate([np.empty(0), *values])
+
+    def goodness_at(
+        self, observation: str, theta: Array, rng: np.random.Generator
+    ) -> dict[str, Any]:
+        """With χ² if the likelihood is Gaussian. Only a cheap simulator is run to find out."""
+        x, rows = self._data[observation], np.tile(theta, (REPLICAS + 2, 1))
+        found = {"theta": theta.tolist(), "values": x.size}
+        found["log_likelihood"] = float(self(observation, theta[None])[0])
+        if self._model.options.cheap and x.size * REPLICAS <= MAX_VALUES_PER_CALL:
+            seeds = rng.integers(2**64, size=REPLICAS, dtype=np.uint64)
+            replicas = self._simulator.simulate(rows[:REPLICAS], seeds)
+            value = chi_square(partial(self._simulator.log_likelihood, rows), x, replicas)
+            found |= {} if value is None else {"chi_square": value}
+        return found
 
     def publishable(self, chain: Chain) -> Chain:
         """Without an evidence, unless the likelihood is normalised."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cosmili.simulators.base import Simulator
+from cosmili.simulators.constrained import Constrained
 from cosmili.simulators.options import SimulatorOptions
 from cosmili.simulators.own.habits import Habits
 from cosmili.simulators.probe import Probe
@@ -17,12 +18,18 @@ class Model:
     key: str  # of the options or, if the user has said to keep their simulations, of earlier ones
     trial: Path | None = None  # where the trial of the user's simulator leaves its findings
     recipe: Recipe | None = None  # what it gives instead of the simulator's own data
+    constraints: tuple[
+        str, ...
+    ] = ()  # of the prior, which is in the key of every task that has any
 
     def identity(self) -> list[object]:
         return [self.key, self.names, *([self.recipe.identity()] if self.recipe else [])]
 
     def build(self) -> Simulator:
-        return self._measured(self._probe.build(), self.options.block_rows)
+        simulator = self._measured(self._probe.build(), self.options.block_rows)
+        return (
+            Constrained(simulator, self.constraints, self.names) if self.constraints else simulator
+        )
 
     def build_matched(self) -> Simulator:
         """One in which a seed that is repeated repeats its noise, for finite differences."""

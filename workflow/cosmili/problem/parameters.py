@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import (
@@ -17,16 +17,19 @@ from pydantic import (
 )
 
 from cosmili.core.arrays import Array
+from cosmili.core.bounds import Bounds
+from cosmili.core.constraints import terms_of
 from cosmili.core.errors import InputError, suggestion
-from cosmili.core.prior import Logarithmic, Marginal, Normal, Prior, Uniform
-from cosmili.core.sections import Count, Identifier, Section
+from cosmili.core.expressions import names_used
+from cosmili.core.prior import CorrelatedBlock, Logarithmic, Marginal, Normal, Prior, Uniform
+from cosmili.core.sections import Count, Identifier, Section, as_list
 from cosmili.readers.files import DataFile
 from cosmili.readers.tables import read_table
 
 MAX_PARAMETERS = 1000
 KINDS = ("uniform", "log_uniform", "normal", "log_normal", "fixed")
-# Rows of a cut correlated Gaussian are found by rejection, which needs some mass within the cut.
-MIN_CORRELATED_MASS = 1e-3
+# Rows of a cut prior are found by rejection, which needs some mass within the cut.
+MIN_MASS = 1e-3
 # How far a parameter's own standard deviation may be from that in a supplied covariance.
 SD_TOLERANCE = 0.05
 
@@ -38,6 +41,19 @@ def _label(label: str) -> str:
 
 
 Label = Annotated[str, AfterValidator(_label)]
+
+
+def _constraint(text: str) -> str:
+    terms_of(text)
+    return text
+
+
+Constraints = Annotated[
+    list[Annotated[str, AfterValidator(_constraint)]],
+    BeforeValidator(as_list, json_schema_input_type=list[str] | str),
+]
+# These say how a parameter is shown, and change no draw.
+SHOWN = ("label", "periodic", "physical")
 Pair = tuple[float, float]
 Bound = Annotated[float, AllowInfNan()] | None
 
@@ -61,6 +77,10 @@ class Parameter(Section):
     """The length of a vector parameter `v`, whose elements are named v_1, v_2, ..."""
     label: Label | None = None
     """LaTeX for plots, without dollar signs."""
+    periodic: bool | None = None
+    """Whether the two ends of its `uniform` prior are one point, as for an angle."""
+    physical: Literal["lower", "upper", "both", "none"] | None = None
+    """The ends beyond which it cannot go, where it may get a limit. By default a lower one at 0."""
 
     @field_validator("bounds")
     @classmethod
@@ -71,8 +91,16 @@ class Parameter(Section):
     def _check(self) -> Self:
         if sum(getattr(self, kind) is not None for kind in KINDS) != 1:
             raise InputError(f"give exactly one of {', '.join(KINDS)}.")
+        if self.periodic and (self.uniform is None or self.bounds):
+            raise InputError("periodic needs a `uniform` prior over one whole period, uncut.")
         self.distribution()
         return self
+
+    @property
+    def physical_sides(self) -> list[str]:
+        if self.physical is None:
+            return ["lower"] * (getattr(self.distribution(), "low", None) == 0)
+        return [side for side in ("lower", "upper") if self.physical in (side, "both")]
 
     def distribution(self) -> Marginal | float:
         if self.fixed is not None:
@@ -169,6 +197,8 @@ class PriorSection(Section):
     """Each parameter's prior. Their order is that of theta's columns."""
     correlations: list[Correlation] = []
     """Groups of normal parameters that are correlated."""
+    constraints: Constraints = []
+    """Inequalities that cut the prior, such as w0 + wa < 0."""
 
     @property
     def names(self) -> list[str]:
@@ -177,6 +207,19 @@ class PriorSection(Section):
     @property
     def fixed_names(self) -> list[str]:
         return self.expand([name for name, p in self.parameters.items() if p.fixed is not None])
+
+    @property
+    def bounds(self) -> Bounds:
+        free = [
+            (n, p)
+            for name, p in self.parameters.items()
+            for n in p.columns(name)
+            if p.fixed is None
+        ]
+        return Bounds(
+            {name: p.uniform for name, p in free if p.periodic and p.uniform},
+            {name: p.physical_sides for name, p in free if p.physical_sides},
+        )
 
     def expand(self, names: Sequence[str]) -> list[str]:
         """The names, with each vector's replaced by those of its elements."""
@@ -202,8 +245,11 @@ class PriorSection(Section):
                 kept.append(correlation)
             elif untouched := sorted(tied - set(other.names)):
                 raise InputError(f"also give {', '.join(untouched)}, correlated with the others.")
-        parameters = self.parameters | other.parameters
-        return PriorSection(parameters=parameters, correlations=kept + other.correlations)
+        return PriorSection(
+            parameters=self.parameters | other.parameters,
+            correlations=kept + other.correlations,
+            constraints=self.constraints + other.constraints,
+        )
 
     def lacking(self, names: Sequence[str]) -> "PriorSection":
         """This prior without these parameters, and without any correlation that they are in."""
@@ -214,6 +260,7 @@ class PriorSection(Section):
         return PriorSection(
             parameters={name: p for name, p in self.parameters.items() if name not in names},
             correlations=[c for c in self.correlations if not gone & {*self.expand(c.parameters)}],
+            constraints=[each for each in self.constraints if not gone & names_used(each)],
         )
 
     def build(self) -> Prior:
@@ -237,14 +284,15 @@ class PriorSection(Section):
             for (name, normal), sd in zip(normals.items(), sds, strict=True):
                 columns[name] = Normal(normal.mean, float(sd), normal.low, normal.high)
             blocks.append((names, matrix))
-        prior = Prior(columns, blocks)
-        if any(block.log_mass < np.log(MIN_CORRELATED_MASS) for block in prior.blocks):
+        prior = Prior(columns, blocks, self.constraints)
+        masses = [block.log_mass for block in prior.blocks if isinstance(block, CorrelatedBlock)]
+        if min(masses, default=0) < np.log(MIN_MASS):
             raise InputError("the bounds leave under 0.1% of the correlated Gaussian. Widen them.")
         return prior
 
     def uncorrelated(self) -> Prior:
         """Correlations move no bound, and may wait for a download."""
-        return PriorSection(parameters=self.parameters).build()
+        return PriorSection(parameters=self.parameters, constraints=self.constraints).build()
 
     def self_contained(self) -> "PriorSection":
         """The same prior, with the matrices read from their files."""
@@ -258,21 +306,29 @@ class PriorSection(Section):
             for correlation in self.correlations
         ]
         return PriorSection.model_validate(
-            {"parameters": self.parameters, "correlations": correlations}
+            {
+                "parameters": self.parameters,
+                "correlations": correlations,
+                "constraints": self.constraints,
+            }
         )
 
     def unlabelled(self) -> "PriorSection":
         """The prior alone, as stages are given it."""
-        parameters = {name: p.without("label") for name, p in self.parameters.items()}
-        return PriorSection(parameters=parameters, correlations=self.correlations)
+        parameters = {name: p.without(*SHOWN) for name, p in self.parameters.items()}
+        return PriorSection(
+            parameters=parameters, correlations=self.correlations, constraints=self.constraints
+        )
 
     def identity(self) -> list[Any]:
         """All that decides the prior, and no label."""
         parameters = [
-            [name, parameter.canonical(exclude={"label"}, exclude_none=True)]
+            [name, parameter.canonical(exclude=set(SHOWN), exclude_none=True)]
             for name, parameter in self.parameters.items()
         ]
-        return [parameters, [c.canonical(exclude_none=True) for c in self.correlations]]
+        correlations = [each.canonical(exclude_none=True) for each in self.correlations]
+        cuts = ["".join(each.split()) for each in self.constraints]
+        return [parameters, correlations, *([cuts] if cuts else [])]
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,13 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
-from cosmili.core.expressions import names_used
+from cosmili.core.expressions import names_used, written_out
 from cosmili.core.prior import Prior
 from cosmili.core.sections import Count, FileName, Identifier, as_words
 from cosmili.diagnostics.options import DiagnosticsSettings
 from cosmili.problem.columns import Columns, labels
 from cosmili.problem.data import DataPlan
+from cosmili.problem.new_prior import NewPrior
 from cosmili.problem.observations import Observation
 from cosmili.problem.parameters import DerivedOrText, Priors, PriorSection
 from cosmili.problem.quantities import QUANTITIES, quantities_of
@@ -43,8 +44,8 @@ class Problem(PriorSection):
     """Every random number derives from it."""
     simulator: AnySimulator | None = None
     """A built-in by its name, your function or your command."""
-    new_prior: PriorSection | None = None
-    """Other priors for some parameters, used with the same simulations and estimators."""
+    new_prior: NewPrior | None = None
+    """Other priors for some parameters, or an earlier chain, with the same simulations."""
     derived: dict[Identifier, DerivedOrText] = {}
     """Functions of the parameters, added to every chain."""
     simulations: Simulations | None = None
@@ -65,17 +66,20 @@ class Problem(PriorSection):
     """The data to analyse, each under a name of your choice."""
     draws: Annotated[Count, Field(ge=100, le=1_000_000)] = 10_000
     """Draws in each chain."""
+    blind: bool = False
+    """Show only the verdicts and widths of real data's posteriors, until this is set to false."""
     diagnostics: DiagnosticsSettings = DiagnosticsSettings()
 
     @cached_property
     def training_section(self) -> PriorSection:
         """The distribution that the simulations are drawn from."""
-        return (self.overridden_by(self._design) if self._design else self).unlabelled()
+        return self._written_out(self.overridden_by(self._design) if self._design else self)
 
     @cached_property
     def prior_section(self) -> PriorSection:
         """The prior of the posteriors."""
-        return (self.overridden_by(self.new_prior) if self.new_prior else self).unlabelled()
+        section = self._written_out(self._restated)
+        return self.new_prior.with_chain(section) if self.new_prior else section
 
     @cached_property
     def priors(self) -> Priors:
@@ -104,7 +108,7 @@ class Problem(PriorSection):
             known.add(name)
         needed &= set(QUANTITIES)
         quantities = quantities_of(self.probes, min(needed)) if needed else None
-        return Columns(self.prior_section, expressions, quantities)
+        return Columns(self.prior_section, expressions, quantities, self._restated.bounds)
 
     @cached_property
     def labels(self) -> dict[str, str]:
@@ -160,6 +164,21 @@ class Problem(PriorSection):
     def build_simulator(self) -> Simulator:
         assert self.simulator is not None
         return Probe.whole(self.simulator, self.names).build()
+
+    @property
+    def blinded(self) -> list[str]:
+        """The observations at which no value may be shown."""
+        return [name for name, each in self.observations.items() if self.blind and not each.is_mock]
+
+    def _written_out(self, section: PriorSection) -> PriorSection:
+        """As stages are given it, which know no derived parameters."""
+        derived = {name: each.expression for name, each in self.derived.items()}
+        constraints = [written_out(each, derived) for each in section.constraints]
+        return section.unlabelled().model_copy(update={"constraints": constraints})
+
+    @property
+    def _restated(self) -> PriorSection:
+        return self.overridden_by(self.new_prior) if self.new_prior else self
 
     @property
     def _design(self) -> PriorSection | None:

@@ -7,7 +7,16 @@ from collections.abc import Mapping
 from typing import Any
 
 MIN_EFFECTIVE_SAMPLES = 50
+ASYMMETRY = 1.25  # two errors are quoted if one is so many times the other
 LEAST_GAIN = 0.02  # nats
+CSV_NUMBERS = (
+    *("mean", "sd", "median", "low_68", "high_68", "low_95", "high_95", "truth", "mode"),
+    *("hpd_low_68", "hpd_high_68", "hpd_low_95", "hpd_high_95", "lower_95", "upper_95", "best_fit"),
+)
+LATEX_ESCAPES = {each: "\\" + each for each in "&%$#_{}"} | {
+    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
+    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "\n": " "},
+}
 Observations = Mapping[str, Mapping[str, Any]]  # summary.json's "observations"
 
 
@@ -16,23 +25,46 @@ def presentable(result: Mapping[str, Any]) -> bool:
     return result["diagnostics"]["sampler"]["ess"] >= MIN_EFFECTIVE_SAMPLES
 
 
-def plus_minus(mean: float, sd: float, latex: bool = False) -> str:
-    """Two significant digits of the standard deviation, and the mean to match."""
-    if not sd > 1e-12 * abs(mean):
+def plus_minus(mean: float, sd: float, latex: bool = False, below: float | None = None) -> str:
+    """Two significant digits of the error, and the mean to match. With `below`, `sd` is above."""
+    least = min(sd, below or sd)
+    if not least > 1e-12 * abs(mean):
         return f"{mean:.6g}"
     magnitude = math.floor(math.log10(max(abs(mean), sd)))
-    power = 0 if -3 <= magnitude <= 4 and sd < 100 else magnitude
-    decimals = max(1 - math.floor(math.log10(float(f"{sd / 10**power:.2g}"))), 0)
-    sign = r"\pm" if latex else "±"
-    text = f"{mean / 10**power:.{decimals}f} {sign} {sd / 10**power:.{decimals}f}"
+    power = 0 if -3 <= magnitude <= 4 and least < 100 else magnitude
+    decimals = max(1 - math.floor(math.log10(float(f"{least / 10**power:.2g}"))), 0)
+    centre, up, down = (f"{each / 10**power:z.{decimals}f}" for each in (mean, sd, below or sd))
+    if up == down:
+        text = rf"{centre} \pm {up}" if latex else f"{centre} ± {up}"
+    else:
+        text = f"{centre}^{{+{up}}}_{{-{down}}}" if latex else f"{centre} +{up} −{down}"
     if not power:
         return text
     return rf"({text}) \times 10^{{{power}}}" if latex else f"({text})e{power}"
 
 
+def rounded(value: float, latex: bool = False, digits: int = 3) -> str:
+    number, _, power = f"{value:#.{digits}g}".partition("e")
+    if not power:
+        return number.rstrip(".")
+    return rf"{number} \times 10^{{{int(power)}}}" if latex else f"{number}e{int(power)}"
+
+
 def cell(result: Mapping[str, Any], name: str, latex: bool = False) -> str:
-    constraint = result["constraints"][name]
-    return plus_minus(constraint["mean"], constraint["sd"], latex) if presentable(result) else "-"
+    """A limit at a physical bound, or else the mean with its 68% errors."""
+    if not (presentable(result) and (found := result["constraints"].get(name))):
+        return "-"
+    if "mean" not in found:  # it is blind
+        return (r"\pm " if latex else "± ") + rounded(found["sd"], latex, 2)
+    if found.get("at_physical_bound"):
+        sign, limit = ("<", found["upper_95"]) if "upper_95" in found else (">", found["lower_95"])
+        digits = 3 + max(math.floor(math.log10(abs(limit) / found["sd"] / 5 + 1e-30)), 0)
+        return f"{sign} {rounded(limit, latex, digits)}" + (r"\ (95\%)" if latex else " (95%)")
+    mean, (low, high) = found["mean"], found.get("hpd_68", (0, 0))
+    errors = sorted([high - mean, mean - low])
+    if errors[0] > 0 and errors[1] > ASYMMETRY * errors[0]:
+        return plus_minus(mean, high - mean, latex, below=mean - low)
+    return plus_minus(mean, found["sd"], latex)
 
 
 def merit(result: Mapping[str, Any]) -> str:
@@ -42,47 +74,53 @@ def merit(result: Mapping[str, Any]) -> str:
     return f"{float(f'{value:.3g}'):,.0f}" if 100 <= value < 1e7 else f"{value:.3g}"
 
 
+def best_chi_square(result: Mapping[str, Any]) -> str:
+    best = result.get("best_fit", {})
+    return f"{best['chi_square']:.1f} for {best['values']:,}" if "chi_square" in best else "-"
+
+
 def merit_title(results: Mapping[str, Any]) -> str | None:
     found = next(iter(results.values())).get("figure_of_merit")
     return found and f"figure of merit in {' and '.join(found['parameters'])}"
 
 
 def parameter_names(results: Mapping[str, Any]) -> list[str]:
-    return list(next(iter(results.values()))["constraints"])
+    return list(dict.fromkeys(name for each in results.values() for name in each["constraints"]))
 
 
 def csv_table(observations: Observations) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    intervals = ["low_68", "high_68", "low_95", "high_95"]
-    writer.writerow(
-        [
-            "observation",
-            "method",
-            "verdict",
-            "parameter",
-            "mean",
-            "sd",
-            "median",
-            *intervals,
-            "truth",
-        ]
-    )
+    writer.writerow(["observation", "method", "verdict", "parameter", *CSV_NUMBERS])
     for observation, results in observations.items():
         for method, result in results.items():
-            for name, c in result["constraints"].items():
-                numbers = [c["mean"], c["sd"], c["median"], *c["interval_68"], *c["interval_95"]]
-                shown = numbers if presentable(result) else [None] * len(numbers)
-                writer.writerow(
-                    [observation, method, result["verdict"], name, *shown, c.get("truth")]
-                )
+            best = result.get("best_fit", {}).get("parameters", {})
+            for name, found in result["constraints"].items():
+                numbers = dict(found) | {"best_fit": best.get(name)}
+                for key, ends in found.items():
+                    if isinstance(ends, list):
+                        stem, level = key.removeprefix("interval_").rpartition("_")[::2]
+                        for side, end in zip(("low", "high"), ends, strict=True):
+                            numbers[f"{stem}_{side}_{level}".lstrip("_")] = end
+                shown = numbers if presentable(result) else {"truth": found.get("truth")}
+                titles = [_as_text(each) for each in (observation, method, result["verdict"], name)]
+                writer.writerow([*titles, *map(shown.get, CSV_NUMBERS)])
     return text.getvalue()
+
+
+def _as_text(title: str) -> str:
+    """A spreadsheet would take some for formulae."""
+    return f"'{title}" if title.lstrip().startswith(("=", "+", "-", "@")) else title
+
+
+def latex_text(text: str) -> str:
+    return "".join(LATEX_ESCAPES.get(each, each) for each in text)
 
 
 def latex_table(observations: Observations, label: Mapping[str, str]) -> str:
     lines = []
     for observation, results in observations.items():
-        rows = [[title.replace("_", r"\_") for title in (observation, *results)]]
+        rows = [[latex_text(title) for title in (observation, *results)]]
         for name in parameter_names(results):
             rows.append(
                 [
@@ -148,6 +186,8 @@ def terminal_table(summary: Mapping[str, Any], limit: int = 5) -> str:
             ]
             if merit_title(results) and any("data" in r for r in results.values()):
                 rows.append(["figure of merit", *map(merit, results.values())])
+            if any("chi_square" in r.get("best_fit", {}) for r in results.values()):
+                rows.append(["best χ²", *map(best_chi_square, results.values())])
             widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
             lines += ["", *("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)]
         for reason, methods in by_reason(results, first_only=True).items():

@@ -1,20 +1,22 @@
 """Posteriors in GetDist triangles."""
 
-from collections.abc import Mapping
-from contextlib import redirect_stdout
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import cycle
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from getdist import MCSamples, loadMCSamples, plots
+import scipy
+from getdist import MCSamples, plots
 from matplotlib.figure import Figure
 
-from cosmili.core.arrays import Array
-from cosmili.core.chain import Chain
-from cosmili.core.errors import InputError
+from cosmili.core.circle import circular_mean, unwrapped
+from cosmili.core.quiet import quietly
 from cosmili.plotting.style import GREY, plain
 from cosmili.problem.columns import Columns
-from cosmili.readers.chains import OtherChain
+from cosmili.readers.chains import Draws, OtherChain
+from cosmili.report.options import Appearance
 from cosmili.report.style import PALETTE, drawable, method_colours
 from cosmili.report.tables import presentable
 from cosmili.storage.atomic import read_json
@@ -24,7 +26,7 @@ PRIOR_COLOUR = "#d9d0bb"
 
 
 class Layer(NamedTuple):
-    samples: MCSamples
+    draws: Draws
     legend: str
     colour: str
     filled: bool = False
@@ -42,10 +44,12 @@ def triangle_figure(
     columns: Columns,
     labels: Mapping[str, str],
     chosen: list[str],
+    look: Appearance,
 ) -> Figure:
     """Every method at one observation."""
     results = read_json(summary)["observations"][observation]
-    names = chosen or _best_constrained(columns, results)
+    names, blind = chosen or _best_constrained(columns, results), _is_blind(results)
+    overlay = {} if blind else overlay
     colour = method_colours(contours, [f"overlay {title}" for title in overlay])
     # The reference goes underneath, filled, and the others over it as lines.
     methods = sorted(
@@ -53,22 +57,22 @@ def triangle_figure(
     )
     layers = [
         Layer(
-            _of_chain(chains[method], columns),
-            _legend_entry(method, results[method]),
-            colour[method],
+            _exported(chains[method], columns, blind),
+            _legend_entry(method, results[method], look),
+            look.colours.get(method, colour[method]),
             filled=colour[method] == GREY or len(methods) + len(overlay) == 1,
             dashed=contours[method] == "dashed",
         )
         for method in methods
     ]
     for title, other in overlay.items():
-        with redirect_stdout(None):
-            samples = loadMCSamples(str(other.root), no_cache=True)
-        if not set(names) & set(samples.getParamNames().list()):
-            raise InputError(f"plots.overlay.{title}: it has none of {', '.join(names)}.")
-        layers.append(Layer(samples, plain(title), colour[f"overlay {title}"]))
-    truth = _truth(next(iter(results.values())))
-    return _draw(columns, labels, names, layers, {"black": truth}, with_prior)
+        draws, legend = other.read(columns.expressions), plain(look.legend.get(title, title))
+        if set(names) & set(draws.values):
+            layers.append(Layer(draws, legend, look.colours.get(title, colour[f"overlay {title}"])))
+    if blind:
+        return _draw(_offsets(labels), names, layers, {}, look.model_copy(update={"limits": {}}))
+    layers = [_prior(columns), *layers] if with_prior and layers else layers
+    return _draw(labels, names, layers, {"black": _truth(next(iter(results.values())))}, look)
 
 
 def observations_figure(
@@ -79,15 +83,16 @@ def observations_figure(
     columns: Columns,
     labels: Mapping[str, str],
     chosen: list[str],
+    look: Appearance,
 ) -> Figure:
-    """One method at a few observations, over the prior."""
+    """One method at a few observations that are not blind, over the prior."""
     observations = read_json(summary)["observations"]
     results = {name: observations[name][method] for name in chains}
     colour = dict(zip(results, PALETTE, strict=False))
     layers = [
         Layer(
-            _of_chain(chains[name], columns),
-            _legend_entry(name, result | {"simulations": 0}),
+            _exported(chains[name], columns, blind=False),
+            _legend_entry(name, result | {"simulations": 0}, look),
             colour[name],
         )
         for name, result in results.items()
@@ -95,89 +100,131 @@ def observations_figure(
     ]
     truths = {colour[name]: _truth(result) for name, result in results.items()}
     names = chosen or _best_constrained(columns, results)
-    return _draw(columns, labels, names, layers, truths, with_prior=True)
+    return _draw(labels, names, layers and [_prior(columns), *layers], truths, look)
+
+
+def comparison_figure(
+    chains: Mapping[str, Draws], names: list[str], labels: Mapping[str, str]
+) -> Figure:
+    layers = [
+        Layer(draws, plain(title), colour, filled=len(chains) < 4)
+        for (title, draws), colour in zip(chains.items(), cycle(PALETTE))
+        if set(names) & set(draws.values)
+    ]
+    return _draw(labels, names, layers, {}, Appearance())
 
 
 def _best_constrained(columns: Columns, results: Mapping[str, Any]) -> list[str]:
-    """In the config's order."""
+    """In the config's order. Of two that are one, such as Ω_c and Ω_c + 0.05, the first."""
     prior = columns(columns.prior.draw(2000, np.random.default_rng(0)))
     constraints = next(iter(results.values()))["constraints"]
     varying = [name for name, values in prior.items() if np.nanmax(values) > np.nanmin(values)]
+    ranks = scipy.stats.rankdata(np.nan_to_num([prior[name] for name in varying]), axis=1)
+    twins = np.tril(np.abs(np.atleast_2d(np.corrcoef(ranks))) > 1 - 1e-9, -1).any(axis=1)
+    varying = [name for name, twin in zip(varying, twins, strict=True) if not twin]
     best = sorted(varying, key=lambda name: constraints[name]["sd"] / np.nanstd(prior[name]))
     return [name for name in varying if name in best[:MAX_PARAMETERS]]
 
 
+@quietly()
 def _draw(
-    columns: Columns,
     labels: Mapping[str, str],
     names: list[str],
     layers: list[Layer],
     truths: Mapping[str, Mapping[str, float]],
-    with_prior: bool,
+    look: Appearance,
 ) -> Figure:
     """`truths` are by the colour of their lines."""
     if not layers:
         figure = Figure(figsize=(5, 1))
         figure.text(0.5, 0.5, "No chain has enough effective samples to draw.", ha="center")
         return figure
-    if with_prior:
-        theta = columns.prior.draw(100_000, np.random.default_rng(0))
-        layers = [
-            Layer(_samples(theta, None, columns), "prior", PRIOR_COLOUR, filled=True),
-            *layers,
-        ]
-    label = drawable(labels)
-    for layer in layers:
-        for parameter in layer.samples.getParamNames().names:
-            parameter.label = label.get(parameter.name, parameter.label)
-    plotter = plots.get_subplot_plotter(width_inch=min(max(1.9 * len(names), 6.5), 12))
-    plotter.settings.axes_fontsize, plotter.settings.axes_labelsize = 11, 14
-    plotter.settings.legend_fontsize, plotter.settings.figure_legend_frame = 11, False
+    label, circles = drawable(labels), _circles(layers)
+    width = look.width or min(max(1.9 * len(names), 6.5), 12)
+    plotter, text = plots.get_subplot_plotter(width_inch=width), min(max(2.3 * width, 8), 11)
+    plotter.settings.scaling = look.width is None  # else the sizes below hold in print
+    plotter.settings.axes_fontsize, plotter.settings.axes_labelsize = text, 14 / 11 * text
+    plotter.settings.legend_fontsize, plotter.settings.figure_legend_frame = text, False
     plotter.settings.linewidth_contour = plotter.settings.linewidth = 1.3
+    samples = [_samples(_turned(layer.draws, circles), names, label) for layer in layers]
+    every = {each.name: each for one in samples for each in one.getParamNames().names}
     plotter.triangle_plot(
-        [layer.samples for layer in layers],
-        names,
+        samples,
+        [every[name] for name in names],
         filled=[layer.filled for layer in layers],
         contour_colors=[layer.colour for layer in layers],
         contour_ls=["--" if layer.dashed else "-" for layer in layers],
         legend_labels=[layer.legend for layer in layers],
         legend_loc="upper right",
+        param_limits=dict(look.limits),
     )
     for colour, truth in truths.items():
-        plotter.add_param_markers(truth, color=colour, lw=0.8, ls=":")
+        turned = {n: unwrapped(np.array(truth[n]), *circles[n]) for n in circles if n in truth}
+        plotter.add_param_markers({**truth, **turned}, color=colour, lw=0.8, ls=":")
     return plotter.fig
+
+
+def _circles(layers: Sequence[Layer]) -> dict[str, tuple[Any, float]]:
+    """Each periodic parameter's ends, and the centre of a range that shows the posterior whole."""
+    found = {}
+    for draws in (layer.draws for layer in layers[::-1] if layer.colour != PRIOR_COLOUR):
+        for name in draws.periodic & draws.values.keys():
+            ends: Any = draws.ranges[name]
+            centre = float(circular_mean(draws.values[name], ends, draws.weights))
+            found[name] = ends, centre - np.ptp(ends) * (ends[1] - centre < np.ptp(ends) / 20)
+    return found
+
+
+def _turned(draws: Draws, circles: Mapping[str, tuple[Any, float]]) -> Draws:
+    values, ranges = dict(draws.values), dict(draws.ranges)
+    for name in circles.keys() & values:
+        ends, centre = circles[name]
+        values[name] = unwrapped(values[name], ends, centre)
+        ranges[name] = centre - np.ptp(ends) / 2, centre + np.ptp(ends) / 2
+    return replace(draws, values=values, ranges=ranges)
+
+
+def _is_blind(results: Mapping[str, Any]) -> bool:
+    return any(result.get("blind") for result in results.values())
+
+
+def _offsets(labels: Mapping[str, str]) -> dict[str, str]:
+    return {name: rf"\Delta {label}" for name, label in drawable(labels).items()}
 
 
 def _truth(result: Mapping[str, Any]) -> dict[str, float]:
     return {name: c["truth"] for name, c in result["constraints"].items() if "truth" in c}
 
 
-def _legend_entry(method: str, result: Mapping[str, Any]) -> str:
+def _legend_entry(name: str, result: Mapping[str, Any], look: Appearance) -> str:
     count = f", {result['simulations']:,} simulations" if result["simulations"] else ""
-    return (
-        plain(method) + count + ("" if result["verdict"] == "pass" else f" ({result['verdict']})")
-    )
+    verdict = "" if result["verdict"] == "pass" else f" ({result['verdict']})"
+    return plain(look.legend.get(name, name + count)) + verdict
 
 
-def _of_chain(path: Path, columns: Columns) -> MCSamples:
-    chain = Chain.load(path)
-    return _samples(chain.theta, chain.weights / chain.weights.mean(), columns)
+def _exported(path: Path, columns: Columns, blind: bool) -> Draws:
+    """As the user gets it, and so centred if it is blind."""
+    weights, _, *values = np.loadtxt(path, ndmin=2).T
+    named = dict(zip(columns.names, values, strict=True))
+    if blind:
+        return Draws(named, weights)
+    return Draws(named, weights, columns.ranges, frozenset(columns.bounds.periodic))
 
 
-def _samples(theta: Array, weights: Array | None, columns: Columns) -> MCSamples:
-    prior, named = columns.prior, columns(theta)
-    values = np.column_stack(list(named.values()))
+def _prior(columns: Columns) -> Layer:
+    values = columns(theta := columns.prior.draw(100_000, np.random.default_rng(0)))
+    return Layer(Draws(values, np.ones(len(theta)), columns.ranges), "prior", PRIOR_COLOUR, True)
+
+
+def _samples(draws: Draws, names: list[str], labels: Mapping[str, str]) -> MCSamples:
+    names = [name for name in names if name in draws.values]
+    values = np.column_stack([draws.values[name] for name in names])
     finite = np.isfinite(values).all(axis=1)
-    bounds = np.column_stack([prior.low, prior.high]).tolist()
-    ranges = {
-        name: [end if np.isfinite(end) else None for end in ends]
-        for name, ends in zip(prior.free_names, bounds, strict=True)
-    }
-    with redirect_stdout(None):  # GetDist tells of every chain that it takes
-        return MCSamples(
-            samples=values[finite],
-            weights=None if weights is None else weights[finite],
-            names=list(named),
-            ranges=ranges,
-            sampler="uncorrelated",
-        )
+    return MCSamples(
+        samples=values[finite],
+        weights=draws.weights[finite] / draws.weights.mean(),
+        names=names,
+        labels=[labels[name] for name in names],
+        ranges={name: list(draws.ranges[name]) for name in names if name in draws.ranges},
+        sampler="uncorrelated",
+    )

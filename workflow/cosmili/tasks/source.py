@@ -67,6 +67,8 @@ class Stored:
     aliases: Mapping[str, str]
     # By folder, finished shards that will have been linked there.
     borrowed: Mapping[Path, Sequence[Path]]
+    # When the analysis was blinded and unblinded, this run included.
+    blinding: Sequence[str] = ()
 
 
 class Source(ABC):
@@ -213,7 +215,9 @@ class Source(ABC):
         key, alone = key or self.simulator_key, options.alone(*kept)
         if isinstance(alone, OwnOptions) and (unstored := self.plan.unstored):
             key, alone = digest(key, unstored.identity()), alone.reduced(unstored)
-        return Model(alone, names or self.prior.names, key)
+        return Model(
+            alone, names or self.prior.names, key, constraints=tuple(self.prior.constraints)
+        )
 
     def remade_model(self, shards: Shards) -> Model | None:
         """The simulator, if these shards hold only the texture of its maps."""

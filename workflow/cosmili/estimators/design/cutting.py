@@ -14,7 +14,7 @@ def cut(prior: Prior, ranges: Mapping[str, Sequence[float]]) -> Prior:
     values = prior.with_fixed(np.zeros(prior.dimensions)).tolist()
     columns: dict[str, Marginal | float] = dict(zip(prior.names, values, strict=True))
     columns |= dict(zip(prior.free_names, prior.marginals, strict=True))
-    blocks = [([prior.free_names[i] for i in b.indices], b.correlation) for b in prior.blocks]
+    tied = {prior.free_names[index] for block in prior.blocks for index in block.indices}
     for name, (low, high) in ranges.items():
         column = columns[name]
         ends = (column.low, column.high) if isinstance(column, Marginal) else (column, column)
@@ -23,9 +23,9 @@ def cut(prior: Prior, ranges: Mapping[str, Sequence[float]]) -> Prior:
                 f"the prior of {name} lies outside the simulations, which reach from {low:.4g} to "
                 f"{high:.4g}. Move it inside, or add simulations."
             )
-        if isinstance(column, Marginal) and not any(name in names for names, _ in blocks):
+        if isinstance(column, Marginal) and name not in tied:
             columns[name] = _within(column, max(low, ends[0]), min(high, ends[1]))
-    return Prior(columns, blocks)
+    return Prior(columns, constraints=prior.constraints).with_blocks(prior.blocks)
 
 
 def _within(marginal: Marginal, low: float, high: float) -> Marginal:

@@ -23,20 +23,20 @@ MIN_POINTS_PER_MOMENT = 5  # with fewer, their sum of squares has a longer tail 
 
 def departure(latent: Array, prior: Prior) -> str | None:
     """How independent points fail to follow the prior, if they do."""
-    if not prior.blocks and is_grid_over_prior(latent):
+    if not prior.tied and is_grid_over_prior(latent):
         return None
     names, unit, expected = prior.free_names, scipy.special.ndtr(latent), None
-    if prior.blocks:  # whose bounds leave not even their latent marginals normal
+    if prior.tied:  # whose bounds leave not even their latent marginals normal
         drawn = prior.to_latent(prior.draw(REFERENCE_DRAWS, np.random.default_rng(0)))
-        for i in (index for block in prior.blocks for index in block.indices):
+        for i in set().union(*prior.tied):
             unit[:, i] = np.searchsorted(np.sort(drawn[:, i]), latent[:, i]) / len(drawn)
         expected = _moments(drawn)
     for name, values in zip(names, unit.T, strict=True):
         if not is_uniform(values, FALSE_ALARM / len(names)):
             return f"{name} is distributed differently"
     holed = with_holes(unit, FALSE_ALARM / 2)
-    for block in prior.blocks:
-        holed[np.ix_(block.indices, block.indices)] = False
+    for indices in prior.tied:
+        holed[np.ix_(indices, indices)] = False
     for first, second in np.argwhere(holed | dependent(latent, FALSE_ALARM / 2, expected)):
         return f"{names[first]} and {names[second]} depend on each other differently"
     return None

@@ -22,6 +22,7 @@ class Bolfi(Sequential):
     conclude = Stage(f"{HERE}.stages:conclude_bolfi", POSTERIORS, Runs.ON_CPU)
     matched = True
     report_rows = (ReportRow("surrogate's error in ln L", "sampler", "surrogate_error", "%.2f"),)
+    needs_plain_prior = True
 
     def check(self) -> None:
         free = self.problem.dimensions

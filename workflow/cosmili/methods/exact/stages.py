@@ -1,6 +1,8 @@
 """Sequential Monte Carlo on the true likelihood."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +13,7 @@ from cosmili.core.seeds import derive_rng
 from cosmili.problem.likelihood import Likelihood
 from cosmili.problem.model import Model
 from cosmili.problem.parameters import PriorSection
+from cosmili.sampling.best_fit import best_fit
 from cosmili.sampling.smc import sample
 from cosmili.storage.chains import save_chains
 
@@ -32,4 +35,10 @@ def sample_exact(
 
     rngs = [derive_rng(seed, "sample", "exact", name) for name in names]
     chains = sample(batched, built, rngs, draws=draws, progress=Progress("sampling exact"))
-    save_chains(dict(zip(names, map(likelihood.publishable, chains), strict=True)), output)
+    found = {}
+    for name, chain in zip(names, chains, strict=True):
+        theta = best_fit(chain, partial(likelihood, name), built)
+        best = likelihood.goodness_at(name, theta, derive_rng(seed, "best fit", name))
+        chain = replace(chain, diagnostics=chain.diagnostics | {"best_fit": best})
+        found[name] = likelihood.publishable(chain)
+    save_chains(found, output)

@@ -44,6 +44,10 @@ class Neural(Method):
             raise InputError(
                 f"{self.config_key}: stream and moped need a simulator. Remove the setting."
             )
+        if self.options.needs_derivatives and self.problem.constraints:
+            raise InputError(
+                f"{self.config_key}: moped would simulate beyond the `constraints`. Use score."
+            )
         if self.problem.pretraining and self.pretrains and self.always_holds_out:
             cause = "stream" if self.options.stream else "the sbi backend"
             raise InputError(
@@ -147,12 +151,17 @@ class Neural(Method):
         return self.view(shared).of(shards)
 
     def _compression(self, shared: Shared) -> Task | None:
-        """If its loss of information can be measured, and afforded."""
+        """If its loss of information can be measured at the prior's centre, and afforded."""
         simulator = self.problem.simulator
         known = (
             simulator and simulator.has_likelihood and shared.replicas >= MIN_REPLICAS_FOR_FISHER
         )
-        if not known or self.recipe or self.options.compression == "none":
+        if (
+            not known
+            or self.recipe
+            or self.problem.constraints
+            or self.options.compression == "none"
+        ):
             return None
         given = {
             "member": self.estimators(shared).members[0],

@@ -23,7 +23,7 @@ class Selfi(Method):
     options: SelfiSettings
     name, Options = "selfi", SelfiSettings
     citations = ("Leclercq, Enzi, Jasche & Heavens 2019, arXiv:1902.10149",)
-    needs_simulator = uses_training_prior = compares_observations = True
+    needs_simulator = uses_training_prior = compares_observations = needs_plain_prior = True
     predicted = False  # its own test costs a new observation no simulation
     report_rows = (
         ReportRow("misspecification, p", "model", "p_value", "%.2g"),
@@ -84,7 +84,9 @@ class Selfi(Method):
     def exports(self, shared: Shared) -> dict[str, Input]:
         if self.design.support is None:
             return {}
-        details = {name: self.details(shared, name) for name in self.problem.observations}
+        shown = [name for name in self.problem.observations if name not in self.problem.blinded]
+        if not (details := {name: self.details(shared, name) for name in shown}):
+            return {}
         task = shared.task(EXPORT, {"details": details})
         prefix = "" if self.label == self.name else f"{self.label}-"
         return {

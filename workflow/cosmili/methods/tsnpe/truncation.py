@@ -58,7 +58,9 @@ class Zoomed:
     axes: Array
 
     def sample(self, x: Array, count: int, rng: np.random.Generator) -> Array:
-        return self.centre + self.estimator.sample(x, count, rng) @ self.axes.T
+        return self.prior.within_constraints(
+            lambda: self.centre + self.estimator.sample(x, count, rng) @ self.axes.T
+        )
 
     def log_density(self, latent: Array, x: Array) -> Array:
         white = (latent - self.centre) @ np.linalg.inv(self.axes).T

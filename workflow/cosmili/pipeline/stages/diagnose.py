@@ -13,11 +13,13 @@ from cosmili import __version__
 from cosmili.core.arrays import Array
 from cosmili.core.chain import Chain
 from cosmili.core.formats import FORMAT_VERSION
+from cosmili.diagnostics.blinding import widths_alone
 from cosmili.diagnostics.evidence import MethodEvidence
 from cosmili.diagnostics.findings import Outcome
+from cosmili.diagnostics.limits import constraint
 from cosmili.diagnostics.predictive import check_fit
 from cosmili.diagnostics.standing import Standing, curves_prefix
-from cosmili.diagnostics.verdicts import Result, assess, constraint
+from cosmili.diagnostics.verdicts import Result, assess
 from cosmili.problem.columns import Columns
 from cosmili.problem.observer import Shapes
 from cosmili.statistics.recipe import Recipe
@@ -52,6 +54,7 @@ def write_summary(
     batches: list[list[str]],
     truths: Mapping[str, list[float] | None],
     columns: Columns,
+    blinded: list[str],
     merit: list[str] | None,
     training: list[Path] | None,
     pretraining: list[Path] | None,
@@ -65,7 +68,7 @@ def write_summary(
     def examine(observation: str) -> dict[str, MethodEvidence]:
         calls = {label: method["evidence"].get(observation) for label, method in methods.items()}
         found = {label: call() for label, call in calls.items() if call}
-        for label, evidence in found.items():
+        for label, evidence in found.items() if observation not in blinded else ():
             prefix = curves_prefix(label, observation)
             curves.update({prefix + title: curve for title, curve in evidence.curves.items()})
         return found
@@ -78,12 +81,17 @@ def write_summary(
                 label: _result(method, batch, observation, evidence.get(label), seen[label])
                 for label, method in methods.items()
             }
-            results = assess(found, columns.prior, columns)
+            results = assess(
+                found, columns.prior, columns, columns.bounds, blind=observation in blinded
+            )
             for label, result in results.items():
                 result |= _numbers(found[label].chain, columns, truths[observation]) | counts[label]
                 result |= _merit(found[label].chain, columns, merit) if merit else {}
                 result |= {"data": seen[label]} if seen[label] else {}
                 result["diagnostics"] |= learning[label]
+                if observation in blinded:
+                    result.pop("best_fit", None)
+                    result |= {"blind": True, "constraints": widths_alone(result["constraints"])}
             by_observation[observation] = results
     summary = {
         "format": FORMAT_VERSION,
@@ -115,17 +123,24 @@ def _result(
 
 def _numbers(chain: Chain, columns: Columns, truth: list[float] | None) -> dict[str, Any]:
     truths: dict[str, Array] = columns(np.array(truth)) if truth else {}
-    constraints = {
-        name: constraint(values, chain.weights) | ({"truth": float(truths[name])} if truths else {})
-        for name, values in columns(chain.theta).items()
-    }
-    evidence = {k: v for k, v in chain.diagnostics.items() if k.startswith("log_evidence")}
-    return {"constraints": constraints, **evidence}
+    constraints, ranges, bounds = {}, columns.ranges, columns.bounds
+    for name, values in columns(chain.theta).items():
+        ends, periodic = ranges.get(name, (None, None)), name in bounds.periodic
+        constraints[name] = found = constraint(values, chain.weights, ends, periodic=periodic)
+        if side := "lower" if "upper_95" in found else "upper" if "lower_95" in found else None:
+            found["at_physical_bound"] = not bounds.is_chosen(name, side)
+        found |= {"truth": float(truths[name])} if truths else {}
+    numbers = {k: v for k, v in chain.diagnostics.items() if k.startswith("log_evidence")}
+    if best := dict(chain.diagnostics.get("best_fit", {})):
+        at = columns(np.array(best.pop("theta")))
+        numbers["best_fit"] = best | {"parameters": {n: float(each) for n, each in at.items()}}
+    return {"constraints": constraints, **numbers}
 
 
 def _merit(chain: Chain, columns: Columns, pair: list[str]) -> dict[str, Any]:
     """det(C)^(−1/2), for the covariance C of two parameters."""
     values = columns(chain.theta)
+    values = columns.bounds.around(values, columns.bounds.centres(values, chain.weights))
     covariance = np.cov([values[name] for name in pair], aweights=chain.weights, ddof=0)
     with np.errstate(divide="ignore", invalid="ignore"):
         value = float(np.linalg.det(covariance) ** -0.5)

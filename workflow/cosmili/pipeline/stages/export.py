@@ -1,15 +1,18 @@
 """Chains as GetDist reads them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import numpy as np
 
-from cosmili.core.chain import Chain
+from cosmili.core.arrays import Array
+from cosmili.core.chain import Chain, moments
 from cosmili.core.errors import InputError
 from cosmili.problem.columns import Columns
 from cosmili.storage.atomic import published
 from cosmili.storage.chains import chain_file
+
+PROPERTIES = ["sampler = uncorrelated", "burn_removed = T"]
 
 
 def export_chains(
@@ -18,35 +21,52 @@ def export_chains(
     posteriors: Mapping[str, list[Path]],
     batches: list[list[str]],
     columns: Columns,
+    blinded: list[str],
 ) -> None:
     with published(output) as draft:
-        for method, folders in posteriors.items():
-            for folder, observations in zip(folders, batches, strict=True):
-                for name in observations:
-                    (draft / name).mkdir(parents=True, exist_ok=True)
-                    chain = Chain.load(folder / chain_file(name))
-                    _write(draft / name / f"{method}.txt", chain, columns)
+        for batch, observations in enumerate(batches):
+            for name in observations:
+                (draft / name).mkdir(parents=True)
+                chains = {
+                    m: Chain.load(each[batch] / chain_file(name)) for m, each in posteriors.items()
+                }
+                show = (
+                    _centring(next(iter(chains.values())), columns) if name in blinded else columns
+                )
+                for method, chain in chains.items():
+                    _write(draft / name / f"{method}.txt", chain, show(chain.theta))
 
 
 def describe_chains(output: Path, *, columns: Columns, labels: Mapping[str, str]) -> None:
-    """The three files that stand beside every chain."""
-    prior = columns.prior
-    names = [f"{name}\t{labels[name]}" for name in prior.free_names]
-    names += [f"{name}*\t{labels[name]}" for name in columns.expressions]
+    """The three files that stand beside every chain, and those that stand beside a blind one."""
     ranges = [
-        f"{name}\t{_bound(low)}\t{_bound(high)}"
-        for name, low, high in zip(prior.free_names, prior.low, prior.high, strict=True)
+        "\t".join([name, *map(_bound, ends), *["periodic"] * (name in columns.bounds.periodic)])
+        for name, ends in columns.ranges.items()
     ]
-    properties = ["sampler = uncorrelated", "burn_removed = T"]
-    contents = {"paramnames": names, "ranges": ranges, "properties.ini": properties}
     with published(output) as draft:
         draft.mkdir()
-        for suffix, lines in contents.items():
-            (draft / f"chain.{suffix}").write_text("\n".join([*lines, ""]), encoding="utf-8")
+        for stem, prefix, known in (("chain", "", ranges), ("blind", r"\Delta ", [])):
+            names = [
+                f"{n}{'*' * (n in columns.expressions)}\t{prefix}{labels[n]}" for n in columns.names
+            ]
+            contents = {"paramnames": names, "ranges": known, "properties.ini": PROPERTIES}
+            for suffix, lines in contents.items():
+                (draft / f"{stem}.{suffix}").write_text("\n".join([*lines, ""]), encoding="utf-8")
 
 
-def _write(path: Path, chain: Chain, columns: Columns) -> None:
-    named = columns(chain.theta)
+def _centring(first: Chain, columns: Columns) -> Callable[[Array], dict[str, Array]]:
+    """All chains lose the means of the first, so that they can still be compared."""
+    bounds = columns.bounds
+    centres = bounds.centres(values := columns(first.theta), first.weights)
+    means = {
+        n: moments(each, first.weights)[0] for n, each in bounds.around(values, centres).items()
+    }
+    return lambda theta: {
+        n: v - means[n] for n, v in bounds.around(columns(theta), centres).items()
+    }
+
+
+def _write(path: Path, chain: Chain, named: Mapping[str, Array]) -> None:
     for name, values in named.items():
         if bad := int((~np.isfinite(values)).sum()):
             raise InputError(
@@ -57,5 +77,5 @@ def _write(path: Path, chain: Chain, columns: Columns) -> None:
     np.savetxt(path, np.column_stack(table), fmt="%.14g")
 
 
-def _bound(value: float) -> str:
-    return repr(float(value)) if np.isfinite(value) else "N"
+def _bound(value: float | None) -> str:
+    return "N" if value is None else repr(value)

@@ -45,6 +45,7 @@ def write_report(
     citations: Mapping[str, list[str]],
     labels: Mapping[str, str],
     observations: Path,
+    blinding: list[str],
     recipes: Mapping[str, Recipe | None],
     config: dict[str, Any],
     files_read: Callable[[], list[str]],
@@ -71,6 +72,7 @@ def write_report(
             for name in list(filter(None, figures))[:PICTURED_OBSERVATIONS]
             for picture in map_pictures(observations / shapes.file_of(name)).items()
         ],
+        blinding=blinding,
         method_rows=rows,
         citations=citations,
         tables=tables,

@@ -1,0 +1,34 @@
+import numpy as np
+import pytest
+
+from cosmili.core.errors import InputError
+from cosmili.readers.chains import ChainSettings, read_chain
+
+
+def means(root, derived=None, **settings):
+    draws = read_chain(root, ChainSettings(**settings), derived or {})
+    return {name: np.average(each, weights=draws.weights) for name, each in draws.values.items()}
+
+
+def test_plancks_chain_has_its_published_means_under_our_names(survey_file):
+    root = survey_file("planck2018/chain") / "Planck18TTTEEE"
+    found = means(root, {"Gamma": "Omega_m * h", "other": "A_IA * h"}, rename={"tau": "depth"})
+    published = {"Omega_m": 0.3166, "S8": 0.834, "h": 0.6727, "omega_c": 0.1202, "A_s": 2.101e-9}
+    for name, value in (published | {"Gamma": 0.2130, "n_s": 0.9649}).items():
+        assert found[name] == pytest.approx(value, rel=0.005)
+    assert "depth" in found
+    assert not {"tau", "other"} & found.keys()
+    with pytest.raises(InputError, match="no parameter 'omega_m'. Did you mean 'omegam'"):
+        means(root, rename={"omega_m": "a"})
+
+
+def test_a_chain_of_cosmosis_is_weighted_and_its_omegas_are_not_physical_densities(survey_file):
+    found = means(survey_file("desi/chains/bao_lcdm_nautilus.txt"))
+    assert found["Omega_m"] == pytest.approx(0.2973, abs=0.001)
+    assert found["omega_b"] < 0.8 * found["Omega_b"]
+
+
+def test_only_the_final_draws_of_a_nested_sampler_count(tmp_path):
+    header = "#cosmological_parameters--omega_m\tCOSMOLOGICAL_PARAMETERS--SIGMA_8\tweight\n"
+    (tmp_path / "c.txt").write_text(f"{header}0.9 0.1 5\n0.3 0.8 3\n0.3 0.6 1\n#nsample=2\n")
+    assert means(tmp_path / "c") == pytest.approx({"sigma8": 0.75, "S8": 0.75})

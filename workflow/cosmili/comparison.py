@@ -1,0 +1,196 @@
+"""Several results or outside chains, side by side."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cosmili.core.errors import InputError, suggestion
+from cosmili.diagnostics.limits import constraint
+from cosmili.problem.columns import default_label
+from cosmili.readers.chains import ChainSettings, Draws, files_of, read_chain
+from cosmili.report.tension import independent, tension
+from cosmili.results import Results
+from cosmili.sampling.weights import effective_size
+
+MOST_SHOWN = 7
+# Where several are shared, these come first.
+USUAL = ("S8", "Omega_m", "sigma8", "w0", "wa", "h")
+
+
+@dataclass(frozen=True)
+class Entry:
+    title: str
+    draws: Draws
+    result: dict[str, Any] = field(default_factory=dict)  # from summary.json, if it is cosmili's
+    data: Any = None  # what it rests on
+
+
+def open_entry(given: str, settings: ChainSettings) -> Entry:
+    """`[TITLE=]FOLDER[:OBSERVATION][/METHOD]`, or `[TITLE=]CHAIN`."""
+    title, _, place = ("", "", given) if Path(given).exists() else given.rpartition("=")
+    folder, _, choice = (place, "", "") if Path(place).exists() else place.partition(":")
+    if (Path(folder).expanduser() / "manifest.json").exists():
+        entry = _of_results(Results(Path(folder).expanduser()), choice)
+    else:
+        root = Path(place).expanduser()
+        root = root.with_suffix("") if root.suffix in (".txt", ".paramnames") else root
+        files_of(root)
+        names = read_chain(root, ChainSettings(), {}).values if settings.rename else {}
+        rename = {old: new for old, new in settings.rename.items() if old in names}
+        entry = Entry(
+            root.name, read_chain(root, settings.model_copy(update={"rename": rename}), {})
+        )
+    return replace(entry, title=title or entry.title)
+
+
+def distinct(entries: Sequence[Entry]) -> list[Entry]:
+    seen, found = Counter[str](), []
+    for entry in entries:
+        seen[entry.title] += 1
+        found.append(
+            replace(entry, title=entry.title + f" ({seen[entry.title]})" * (seen[entry.title] > 1))
+        )
+    return found
+
+
+def choose_parameters(entries: Sequence[Entry], asked: Sequence[str]) -> list[str]:
+    """By default those that all have, or else those that any two have."""
+    counts = Counter(name for entry in entries for name in entry.draws.values)
+    for name in asked:
+        if name not in counts:
+            raise InputError(f"no chain has the parameter '{name}'. {suggestion(name, counts)}")
+    if asked:
+        return list(dict.fromkeys(asked))
+    if (most := max(counts.values())) < 2:
+        lists = "; ".join(f"{e.title} has {', '.join(e.draws.values)}" for e in entries)
+        raise InputError(f"no two share a parameter: {lists}. Use --rename THEIRS=OURS.")
+    shared = [name for name, count in counts.items() if count == most]
+    # Not the twins, such as H0 beside h, that were added for matching alone.
+    written = [name for name in shared if any(name in each.draws.labels for each in entries)]
+    shared = [name for name in shared if name in (*USUAL, *written)] or shared
+    shared.sort(key=lambda name: (*USUAL, name).index(name))
+    return [name for name in shared if name not in _twins(entries, shared)][:MOST_SHOWN]
+
+
+def compare(entries: Sequence[Entry], names: Sequence[str]) -> dict[str, Any]:
+    """The content of comparison.json."""
+    return {
+        "parameters": list(names),
+        "chains": {entry.title: _described(entry, names) for entry in entries},
+        "pairs": [_pair(*pair, names) for pair in combinations(entries, 2)],
+    }
+
+
+def labels_of(entries: Sequence[Entry], names: Sequence[str]) -> dict[str, str]:
+    given = {name: label for each in entries[::-1] for name, label in each.draws.labels.items()}
+    return {name: given.get(name) or default_label(name) for name in names}
+
+
+def pair_in_words(pair: dict[str, Any]) -> str:
+    lines = [" and ".join(pair["chains"]) + ":"]
+    if factor := pair.get("log_bayes_factor"):
+        value = f"{factor['value']:.2f} ± {factor['error']:.2f}"
+        lines.append(f"ln of the Bayes factor, first over second: {value}")
+    if pair["same_data"]:
+        lines.append("They rest on the same data, so they have no tension.")
+        lines += [] if factor else ["A Bayes factor needs an evidence of each: use exact."]
+    elif found := pair.get("tension"):
+        lines += [f"tension in {name}: {sigma:.2f} σ" for name, sigma in found["each"].items()]
+        if len(found["parameters"]) > 1:
+            lines.append(f"tension in {', '.join(found['parameters'])}: {found['sigma']:.2f} σ")
+    else:
+        lines.append("They share none of these parameters.")
+    return "\n  ".join(lines)
+
+
+def _of_results(results: Results, choice: str) -> Entry:
+    observations = results.summary["observations"]
+    name, _, method = choice.partition("/")
+    if name and not method and name not in observations:
+        name, method = "", name
+    if not name and len(observations) > 1:
+        raise InputError(
+            f"{results.folder} has several observations. Name one, as in "
+            f"{results.folder}:{next(iter(observations))}."
+        )
+    name = name or next(iter(observations))
+    if name not in observations:
+        raise InputError(f"there is no observation '{name}'. {suggestion(name, observations)}")
+    found = observations[name]
+    if method and method not in found:
+        raise InputError(f"{results.folder} has no '{method}'. {suggestion(method, found)}")
+    method = method or min(found, key=lambda each: _rank(found[each]))
+    if found[method].get("blind"):
+        raise InputError(f"{results.folder} is blind, and a comparison would unblind it.")
+    draws = read_chain(results.folder / "chains" / name / method, ChainSettings(), {})
+    title = results.summary["name"] + f":{choice}" * bool(choice)
+    data = results.observation(name)
+    if isinstance(data, dict):
+        data = {part: data[part] for part in found[method].get("data", data) if part in data}
+    return Entry(title, draws, found[method] | {"method": method}, data)
+
+
+def _rank(result: dict[str, Any]) -> tuple[bool, ...]:
+    """Lowest for the chain to quote: one that is sound, sees all the data, and is not learned."""
+    checked = "reference" in result["diagnostics"].get("agreement", {})
+    return result["verdict"] == "fail", "data" in result, checked, result["verdict"] == "warn"
+
+
+def _twins(entries: Sequence[Entry], names: list[str]) -> set[str]:
+    chains = [each.draws for each in entries if set(names) <= set(each.draws.values)][:1]
+    return {b for a, b in combinations(names, 2) if b not in independent(chains, [a, b])}
+
+
+def _described(entry: Entry, names: Sequence[str]) -> dict[str, Any]:
+    draws, own = entry.draws, entry.result.get("constraints", {})
+    constraints = {
+        name: own[name]
+        if "mode" in own.get(name, {})
+        else constraint(
+            draws.values[name],
+            draws.weights,
+            draws.ranges.get(name, (None, None)),
+            periodic=name in draws.periodic,
+        )
+        for name in names
+        if name in draws.values
+    }
+    ess = effective_size(draws.weights)
+    about = {"verdict": "untested", "reasons": [], "diagnostics": {"sampler": {"ess": ess}}}
+    kept = (*about, "method", "log_evidence", "log_evidence_error")
+    return (
+        about
+        | {k: entry.result[k] for k in kept if k in entry.result}
+        | {"constraints": constraints}
+    )
+
+
+def _pair(first: Entry, second: Entry, names: Sequence[str]) -> dict[str, Any]:
+    same = first.data is not None and _flat(first.data) == _flat(second.data)
+    found: dict[str, Any] = {"chains": [first.title, second.title], "same_data": same}
+    results, chains = (first.result, second.result), (first.draws, second.draws)
+    if same and all(each.get("log_evidence") is not None for each in results):
+        found["log_bayes_factor"] = {
+            "value": first.result["log_evidence"] - second.result["log_evidence"],
+            "error": float(np.hypot(*(each["log_evidence_error"] for each in results))),
+        }
+    if not same and (shared := [n for n in names if all(n in c.values for c in chains)]):
+        together = independent(chains, shared)
+        found["tension"] = {
+            "sigma": tension(*chains, together),
+            "parameters": together,
+            "each": {name: tension(*chains, [name]) for name in shared},
+        }
+    return found
+
+
+def _flat(data: Any) -> str:
+    """The same for the same values, whatever their parts are named."""
+    parts = data.values() if isinstance(data, dict) else [data]
+    return json.dumps(sorted(np.ravel(part).tolist() for part in parts))
