@@ -31,7 +31,7 @@ TREES = {
 UNCHANGED_BY_IMPORTS = """
 import gc, importlib, os, pkgutil, sys, warnings
 import jax, matplotlib, matplotlib.pyplot, getdist.plots, sbi.inference, torch, zarr, zuko
-import arviz_stats, astropy.io.fits, sacc, sklearn.gaussian_process, pulp, typer, jax_cosmo
+import arviz_stats, astropy.io.fits, sacc, sklearn.gaussian_process, typer, jax_cosmo
 
 def state():
     settings = jax.config.values, dict(matplotlib.rcParams), torch.get_default_dtype()

@@ -5,13 +5,14 @@ combinations are listed first, and a binary variable stands for each.
 """
 
 import math
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-import pulp
+import numpy as np
+import scipy  # loads `optimize` on first use, which only a plan reaches
 
 from cosmili.config.jobs import JobSettings
+from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError
 from cosmili.core.progress import duration
 
@@ -68,19 +69,23 @@ def _undominated(options: Sequence[Option]) -> list[Option]:
 def _solve(
     stages: Mapping[str, Sequence[Option]], goal: str, limited: str, limit: float
 ) -> list[Option]:
-    program = pulp.LpProblem("plan")
-    taken: list[tuple[pulp.LpVariable, Option]] = []
-    for stage, options in enumerate(stages.values()):
-        choices = [program.add_variable(f"x{stage}_{i}", cat="Binary") for i in range(len(options))]
-        program += pulp.lpSum(choices) == 1
-        taken += zip(choices, options, strict=True)
+    options = [option for each in stages.values() for option in each]
+    stage_of = np.repeat(range(len(stages)), [len(each) for each in stages.values()])
 
-    def scaled(quantity: str, unit: float) -> pulp.LpAffineExpression:
+    def scaled(quantity: str, unit: float) -> Array:
         """The solver's tolerances are absolute."""
-        return pulp.lpSum(x * (getattr(option, quantity) * SCALE / unit) for x, option in taken)
+        return np.array([getattr(option, quantity) for option in options]) * SCALE / unit
 
-    program += scaled(goal, max(getattr(option, goal) for _, option in taken) or 1)
-    program += scaled(limited, limit) <= SCALE
-    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-        program.solve(pulp.PULP_CBC_CMD(msg=False))
-    return [option for x, option in taken if x.value() > 0.5]
+    solution = scipy.optimize.milp(
+        scaled(goal, max(getattr(option, goal) for option in options) or 1),
+        integrality=1,
+        bounds=(0, 1),
+        constraints=[
+            (np.equal.outer(range(len(stages)), stage_of), 1, 1),
+            (scaled(limited, limit), 0, SCALE),
+        ],
+        options={"mip_rel_gap": 0},
+    )
+    if not solution.success:
+        raise RuntimeError(f"HiGHS found no plan, though there is one: {solution.message}")
+    return [option for option, taken in zip(options, solution.x, strict=True) if taken > 0.5]
