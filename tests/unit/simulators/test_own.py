@@ -1,9 +1,12 @@
+import os
 import sys
+from types import ModuleType, SimpleNamespace
 
 import numpy as np
 import pytest
 
 from cosmili.core.errors import InputError
+from cosmili.simulators.own import starting
 from cosmili.simulators.own.options import CommandOptions, FunctionOptions
 
 THETA = np.arange(600.0).reshape(300, 2)
@@ -55,6 +58,32 @@ def f(theta, rng):
     assert simulator.errors[1].endswith("ValueError: no growth")
     assert "exit status 3" in simulator.errors[10]
     assert "time_limit" in simulator.errors[20]
+
+
+def test_off_linux_workers_are_spawned_and_give_the_same_rows(tmp_path, monkeypatch):
+    source = """
+import os
+def f(theta, rng):
+    if theta[0] == 2: os._exit(3)
+    return {"noisy": theta + rng.normal(size=2), "copied": [hasattr(os, "mark")]}
+"""
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    monkeypatch.setattr(os, "mark", True, raising=False)
+    monkeypatch.setitem(sys.modules, "__main__", script := ModuleType("__main__"))
+    script.__file__ = str(tmp_path / "script.py")
+    (tmp_path / "script.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    rows = {}
+    for platform in "linux", "darwin":
+        monkeypatch.setattr(
+            starting, "sys", SimpleNamespace(platform=platform, modules=sys.modules)
+        )
+        simulator = build(tmp_path, source)
+        x = simulator.simulate(THETA[:4], SEEDS[:4])
+        rows[platform] = simulator.layout.split(x)
+        assert "exit status 3" in simulator.errors[1]
+    np.testing.assert_array_equal(rows["darwin"]["noisy"], rows["linux"]["noisy"])
+    assert [each["copied"][3, 0] for each in rows.values()] == [1, 0]
+    assert not (tmp_path / "ran").exists()
 
 
 def test_rows_use_all_the_cores(tmp_path):

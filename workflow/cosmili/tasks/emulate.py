@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -32,7 +33,7 @@ class Runs:
     def __init__(self, power: Power) -> None:
         self._power, self._folder = power, RUNS / power.runs_key
         self._design, self._values = design.runs(power), list[dict[str, Array]]()
-        self._workers = Workers(self._run, TIME_LIMIT, threads_per_call=1)
+        self._workers = Workers(partial(_run, power), TIME_LIMIT, threads_per_call=1)
         self._workers.start()
         self._progress = Progress("running CAMB")
 
@@ -41,7 +42,7 @@ class Runs:
         missing = [n for n in numbers if not (self._rows(n).exists() or self._why(n))]
         for start in range(0, len(missing), RUNS_BETWEEN_REPORTS):
             some = missing[start : start + RUNS_BETWEEN_REPORTS]
-            results = self._workers([(number, self._values[number]) for number in some])
+            results = self._workers([(self._values[number], self._rows(number)) for number in some])
             for number, result in zip(some, results, strict=True):
                 if isinstance(result, Failure):
                     write_json(self._rows(number).with_suffix(".json"), {"why": result.message})
@@ -61,17 +62,19 @@ class Runs:
             )
         return [(self._values[number], rows) for number, rows in made.items()]
 
-    def _run(self, number: int, values: dict[str, Array]) -> int:
-        rows = run_camb(self._power, values)
-        with published(self._rows(number)) as draft:
-            np.save(draft, rows)
-        return number
-
     def _rows(self, number: int) -> Path:
         return self._folder / f"{number:04}.npy"
 
     def _why(self, number: int) -> str | None:
         return read_json(self._rows(number).with_suffix(".json")).get("why")
+
+
+def _run(power: Power, values: dict[str, Array], path: Path) -> int:
+    """It returns a number, as a worker's None is a failure."""
+    rows = run_camb(power, values)
+    with published(path) as draft:
+        np.save(draft, rows)
+    return len(rows)
 
 
 def run_camb_shard(output: Path, *, power: Power, numbers: list[int]) -> None:

@@ -44,7 +44,7 @@ class Use(NamedTuple):
 
 @contextmanager
 def recording() -> Iterator[Callable[[], set[Use]]]:
-    """Gives a function for the uses since its last call, here or in a worker forked meanwhile."""
+    """Gives a function for the uses since its last call, here or in a worker started meanwhile."""
     with tempfile.NamedTemporaryFile("r") as log:
         os.environ[LOG_VARIABLE] = log.name
         try:

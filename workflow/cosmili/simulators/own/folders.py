@@ -8,6 +8,7 @@ import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 # So many folders above it are mirrored too, for paths that begin with ../
 LEVELS_ABOVE = 3
@@ -32,6 +33,13 @@ class WorkingFolders:
             self._root = Path(tempfile.mkdtemp(prefix="cosmili-"))
             weakref.finalize(self, _remove, self._root, os.getpid())
         self._lock = threading.Lock()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A spawned worker makes its own lock."""
+        return {name: value for name, value in vars(self).items() if name != "_lock"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lock=threading.Lock())
 
     @contextmanager
     def one(self) -> Iterator[Path]:

@@ -1,9 +1,10 @@
 """The four forms of a simulator written in Python."""
 
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import chdir, suppress
-from functools import cache, partial
+from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -36,14 +37,7 @@ def function_simulator(
         return _jax_simulator(function, options.log_likelihood, running)
     if form == "torch":
         return _torch_simulator(function, options.log_likelihood, block_rows, running)
-    loaded = _lazy(function, running.folders)
-
-    def draw(theta: Array, seed: int) -> Any:
-        call = loaded()  # first, as importing it may seed NumPy too
-        # Code that ignores `rng` would otherwise repeat its noise in every forked worker.
-        np.random.seed(seed % 2**32)  # noqa: NPY002
-        return call(theta, np.random.default_rng(seed))
-
+    draw = partial(_draw, _Lazy(function, running.folders))
     joined = joining(draw, running.unstored, blocks=block_rows is not None)
     threads = options.resources.threads_per_row
     drawing = Workers(joined, options.time_limit, threads, running.at_once)
@@ -56,29 +50,39 @@ def likelihood_workers(
 ) -> Workers | None:
     if not options.log_likelihood:
         return None
-    loaded, threads = _lazy(options.log_likelihood, folders), options.resources.threads_per_row
-    return Workers(
-        _taking_parts(lambda *given: loaded()(*given), layout), options.time_limit, threads
-    )
+    likelihood = _taking_parts(_Lazy(options.log_likelihood, folders), layout)
+    return Workers(likelihood, options.time_limit, options.resources.threads_per_row)
 
 
 def _taking_parts(likelihood: Call, layout: Layout | None) -> Call:
     """It is given the data as the simulator returns them."""
-    return (lambda theta, x: likelihood(theta, layout.split(x))) if layout else likelihood
+    return partial(_of_parts, likelihood, layout) if layout else likelihood
+
+
+def _of_parts(likelihood: Call, layout: Layout, theta: Any, x: Any) -> Any:
+    return likelihood(theta, layout.split(x))
 
 
 def import_apart(reference: CodeReference) -> None:
     """In a process of its own. If that fails, the job that needs the code will say why."""
     with suppress(InputError):
-        Workers(lambda: _load(reference) is None, None, job_threads())([()])
+        Workers(partial(_import, reference), None, job_threads())([()])
 
 
-def _lazy(reference: CodeReference, folders: WorkingFolders | None) -> Callable[[], Call]:
-    """It is imported by the process that first asks for it."""
+def _import(reference: CodeReference) -> None:
+    _load(reference)
 
-    @cache
-    def loaded() -> Call:
-        function = partial(observed, _load(reference))
+
+@dataclass
+class _Lazy:
+    """The user's function, imported by the process that first asks for it."""
+
+    reference: CodeReference
+    folders: WorkingFolders | None
+
+    @cached_property
+    def loaded(self) -> Call:
+        function, folders = partial(observed, _load(self.reference)), self.folders
         if not (folders and folders.private):
             return function
 
@@ -88,7 +92,15 @@ def _lazy(reference: CodeReference, folders: WorkingFolders | None) -> Callable[
 
         return in_private
 
-    return loaded
+    def __call__(self, *arguments: Any) -> Any:
+        return self.loaded(*arguments)
+
+
+def _draw(function: _Lazy, theta: Array, seed: int) -> Any:
+    call = function.loaded  # first, as importing it may seed NumPy too
+    # Code that ignores `rng` would otherwise repeat its noise in every forked worker.
+    np.random.seed(seed % 2**32)  # noqa: NPY002
+    return call(theta, np.random.default_rng(seed))
 
 
 def _load(reference: CodeReference) -> Call:
@@ -135,12 +147,12 @@ def _torch_simulator(
 
     from cosmili.simulators.own.tensors import TensorCalls
 
-    simulate = _lazy(reference, running.folders)
-    evaluate = log_likelihood and _lazy(log_likelihood, running.folders)
+    simulate = _Lazy(reference, running.folders)
+    evaluate = log_likelihood and _Lazy(log_likelihood, running.folders)
     drawing, evaluating = TensorCalls(), TensorCalls()
 
     def draw(theta: Array, seed: int) -> Any:
-        function = simulate()
+        function = simulate.loaded
 
         def seeded(rows: torch.Tensor) -> torch.Tensor:
             with torch.random.fork_rng():
@@ -151,7 +163,7 @@ def _torch_simulator(
 
     def likelihood(theta: Array, x: Array) -> Array:
         assert evaluate
-        return evaluating(_taking_parts(evaluate(), running.layout), theta, x)
+        return evaluating(_taking_parts(evaluate.loaded, running.layout), theta, x)
 
     def in_this_process(call: Call) -> Runner:
         def run(calls: Sequence[tuple[Any, ...]]) -> list[Result]:

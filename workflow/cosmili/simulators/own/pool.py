@@ -1,12 +1,12 @@
 """Calls to the user's code in worker processes, where a crash or a hang costs one row alone."""
 
-import multiprocessing
 import os
 import time
 import traceback
 import weakref
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from multiprocessing.connection import Connection
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ from cosmili.simulators.own.machine import refuse_if_killed, refuse_if_raised
 from cosmili.simulators.own.masks import as_floats
 from cosmili.simulators.own.reaper import enlist, reaper
 from cosmili.simulators.own.returned import Call, Returned
+from cosmili.simulators.own.starting import worker_context
 
 # Quick calls travel together, in tasks of about this long, to spread the cost of a message.
 TASK_SECONDS = 0.1
@@ -53,7 +54,10 @@ def attempt(call: Call, *arguments: Any) -> Result:
 
 
 class Workers:
-    """Maps `call` over tuples of arguments: `count` at once, or else on all of the job's cores."""
+    """Maps `call` over tuples of arguments: `count` at once, or else on all of the job's cores.
+
+    `call` must be fit to pickle.
+    """
 
     def __init__(
         self, call: Call, time_limit: float | None, threads_per_call: int, count: int | None = None
@@ -61,12 +65,13 @@ class Workers:
         self._time_limit = time_limit
         self._count = count or max(1, job_threads() // threads_per_call)
         self._seconds_per_call = TASK_SECONDS
-        # Forked, since a spawned worker would run Snakemake's script again.
+        # Unlike a bare descriptor, a Connection also reaches a spawned worker.
+        to_reaper = Connection(os.dup(reaper()), readable=False)
         self._pool = ProcessPool(
             self._count,
             initializer=_start_worker,
-            initargs=[call, threads_per_call, reaper()],
-            context=multiprocessing.get_context("fork"),
+            initargs=[call, threads_per_call, to_reaper],
+            context=worker_context(),
         )
         weakref.finalize(self, _stop, self._pool)
 
@@ -108,9 +113,9 @@ def in_own_process(function: Callable[[Array], Array]) -> Callable[[Array], Arra
     return call
 
 
-def _start_worker(call: Call, threads: int, to_reaper: int) -> None:
+def _start_worker(call: Call, threads: int, to_reaper: Connection) -> None:
     global _worker_call
-    enlist(to_reaper, psutil.Process())
+    enlist(to_reaper.fileno(), psutil.Process())
     _worker_call = call
     for name in ("OMP", "OPENBLAS", "MKL"):
         os.environ[f"{name}_NUM_THREADS"] = str(threads)

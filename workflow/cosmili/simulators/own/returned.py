@@ -1,6 +1,7 @@
 """What one call of the user's code gives: an array or named parts, of one row or of a block."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,25 +22,28 @@ class Returned(NamedTuple):
 
 def joining(call: Call, unstored: Recipe | None, *, blocks: bool) -> Call:
     """Parts are joined, and reduced if any is `unstored`, in the process that made them."""
-    measurer = Measurer(unstored or Recipe())
+    return partial(_joined, call, Measurer(unstored or Recipe()), unstored is not None, blocks)
+
+
+def _joined(call: Call, measurer: Measurer, reduces: bool, blocks: bool, *arguments: Any) -> Any:
+    parts = named_parts(result := call(*arguments))
+    if parts is None and (not reduces or result is None):
+        return result
     dropped = measurer.recipe.dropped
+    rows = {
+        name: _rows_of(name, part, blocks=blocks, dropped=name in dropped)
+        for name, part in (parts or {WHOLE: result}).items()
+    }
+    if len(counts := {len(each) for each in rows.values()}) > 1:
+        raise InputError(f"the simulator's parts have {min(counts)} to {max(counts)} rows.")
+    x, layout = measurer.of_simulations(rows)
+    return Returned(x if blocks else x[0], layout)
 
-    def rows_of(name: str, part: Any) -> Rows:
-        rows = part if blocks else [part]
-        if part is None or not np.iterable(rows) or any(map(np.iscomplexobj, rows)):
-            each = " with a row for each row of theta" * blocks
-            raise InputError(f"the part '{name}' must be an array of real numbers{each}.")
-        floats = [np.atleast_1d(as_floats(row)) for row in rows]
-        return [np.where(is_unseen(r), 0.0, r) for r in floats] if name in dropped else floats
 
-    def joined(*arguments: Any) -> Any:
-        parts = named_parts(result := call(*arguments))
-        if parts is None and (unstored is None or result is None):
-            return result
-        rows = {name: rows_of(name, part) for name, part in (parts or {WHOLE: result}).items()}
-        if len(counts := {len(each) for each in rows.values()}) > 1:
-            raise InputError(f"the simulator's parts have {min(counts)} to {max(counts)} rows.")
-        x, layout = measurer.of_simulations(rows)
-        return Returned(x if blocks else x[0], layout)
-
-    return joined
+def _rows_of(name: str, part: Any, *, blocks: bool, dropped: bool) -> Rows:
+    rows = part if blocks else [part]
+    if part is None or not np.iterable(rows) or any(map(np.iscomplexobj, rows)):
+        each = " with a row for each row of theta" * blocks
+        raise InputError(f"the part '{name}' must be an array of real numbers{each}.")
+    floats = [np.atleast_1d(as_floats(row)) for row in rows]
+    return [np.where(is_unseen(r), 0.0, r) for r in floats] if dropped else floats
