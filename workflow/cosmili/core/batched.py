@@ -2,15 +2,16 @@
 
 import math
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import NamedTuple
 
 import jax
 import numpy as np
-from jax.extend.core import Jaxpr, jaxprs_in_params
 
 from cosmili.core.arrays import Array
+from cosmili.core.footprint import exchanged_values, peak_bytes, working_values
+from cosmili.core.shard_blocks import current_shard
 
 # A GPU needs this many times the CPU's rows in flight to be kept busy.
 GPU_BLOCK_FACTOR = 64
@@ -18,32 +19,49 @@ GPU_BLOCK_FACTOR = 64
 CALL_VALUES = 2**21
 # The limit on any one array that a block works out on the way. Such an array alone fills a GPU.
 WORKING_VALUES = 2**25
+# Of a GPU's memory, a block may take this share. The rest is for FFTs' workspaces and for torch.
+MEMORY_SHARE = 0.25
+ASSUMED_MEMORY = 8 * 2**30  # if JAX's allocator does not tell
 
 
-def batched(
-    function: Callable[..., jax.Array], block: int, gpu_block: int | None = None
-) -> Callable[..., Array]:
+class _Bounds(NamedTuple):
+    usual: int  # the block for calls of unknown size
+    most: int  # on a GPU, the rows that both it and a call can hold
+
+
+def batched(function: Callable[..., jax.Array], block: int) -> Callable[..., Array]:
     """A function of one row, for NumPy arrays of any number of rows.
 
     They go through in padded blocks of one size, so that it compiles once and a row's result does
     not depend on its company. Choose `block` so that a block's intermediate arrays stay in a CPU's
-    cache. Large rows get smaller blocks.
+    cache. Large rows get smaller blocks. On a GPU, a shard has a size of its own.
     """
     compiled = jax.jit(jax.vmap(function), compiler_options=_compiler_options())
-    if jax.default_backend() != "cpu":
-        block = gpu_block or block * GPU_BLOCK_FACTOR
+    if on_gpu := jax.default_backend() != "cpu":
+        block *= GPU_BLOCK_FACTOR
 
     @cache
-    def block_for(*rows: tuple[tuple[int, ...], np.dtype]) -> int:
+    def bounds_for(*rows: tuple[tuple[int, ...], np.dtype]) -> _Bounds:
         shapes = [jax.ShapeDtypeStruct((block, *shape), dtype) for shape, dtype in rows]
-        return _fitting_rows(compiled.trace(*shapes).jaxpr.jaxpr, block)
+        program = compiled.trace(*shapes).jaxpr.jaxpr
+        call = most = max(CALL_VALUES // exchanged_values(program, block), 1)
+        if on_gpu:
+            most = min(int(MEMORY_SHARE * device_memory() / peak_bytes(program, block)) or 1, call)
+        usual = min(WORKING_VALUES // working_values(program, block) or 1, block, most)
+        return _Bounds(math.ceil(call / math.ceil(call / usual)), most)  # to fill a call evenly
 
     def in_blocks(*arrays: Array) -> Array:
-        count, size = len(arrays[0]), block_for(*((a.shape[1:], a.dtype) for a in arrays))
+        count, bounds = len(arrays[0]), bounds_for(*((a.shape[1:], a.dtype) for a in arrays))
+        size = shard.take(bounds.most) if on_gpu and (shard := current_shard()) else bounds.usual
         blocks = np.minimum(np.arange(count + -count % size), count - 1).reshape(-1, size)
         return np.concatenate([compiled(*(a[rows] for a in arrays)) for rows in blocks])[:count]
 
     return in_blocks
+
+
+def device_memory() -> int:
+    """The bytes that JAX may use, not those now free: a block must not vary between runs."""
+    return (jax.devices()[0].memory_stats() or {}).get("bytes_limit") or ASSUMED_MEMORY
 
 
 def _compiler_options() -> dict[str, int]:
@@ -51,22 +69,3 @@ def _compiler_options() -> dict[str, int]:
     option = "xla_gpu_autotune_level"
     chosen = option in os.environ.get("XLA_FLAGS", "")
     return {option: 0} if jax.default_backend() == "gpu" and not chosen else {}
-
-
-def _fitting_rows(program: Jaxpr, block: int) -> int:
-    """At most the `block` rows that it was traced for, such that blocks fill a call evenly."""
-
-    def values_per_row(variables: Iterable[Any]) -> int:
-        shapes = [getattr(variable.aval, "shape", ()) for variable in variables]
-        return max([1, *(math.prod(shape) // block for shape in shapes if block in shape)])
-
-    call = max(CALL_VALUES // values_per_row([*program.invars, *program.outvars]), 1)
-    most = min(max(WORKING_VALUES // values_per_row(_intermediates(program)), 1), block)
-    return math.ceil(call / math.ceil(call / most))
-
-
-def _intermediates(program: Jaxpr) -> Iterator[Any]:
-    for equation in program.eqns:
-        yield from equation.outvars
-        for inner in jaxprs_in_params(equation.params):
-            yield from _intermediates(inner)

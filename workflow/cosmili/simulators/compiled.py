@@ -23,12 +23,9 @@ class CompiledSimulator:
         log_likelihood: RowFunction | None = None,
         *,
         block: int = 1024,
-        gpu_block: int | None = None,
     ) -> None:
-        self._draw = batched(
-            lambda theta, seed: draw(theta, jax.random.key(seed)), block, gpu_block
-        )
-        self._log_likelihood = log_likelihood and batched(log_likelihood, block, gpu_block)
+        self._draw = batched(lambda theta, seed: draw(theta, jax.random.key(seed)), block)
+        self._log_likelihood = log_likelihood and batched(log_likelihood, block)
 
     def simulate(self, theta: Array, seeds: Array) -> Array:
         return self._draw(np.asarray(theta, dtype=float), np.asarray(seeds, dtype=np.uint64))

@@ -6,6 +6,7 @@ from cosmili.core.allocation import job_threads
 from cosmili.core.arrays import Array
 from cosmili.core.failures import valid_rows
 from cosmili.core.parts import Layout
+from cosmili.core.shard_blocks import piece_rows
 from cosmili.simulators.base import Simulator, latest_errors, layout_of
 from cosmili.statistics.recipe import Measurer, Recipe
 from cosmili.storage.shards import rows_per_chunk, shaped
@@ -31,7 +32,8 @@ class MeasuredSimulator:
             self.errors |= {start + row: why for row, why in errors.items()}
             if valid_rows(x).any():
                 self.layout = layout
-                self._at_once = max(rows_per_chunk(raw.shape[1:]) // self._unit, 1) * self._unit
+                most = rows_per_chunk(raw.shape[1:])
+                self._at_once = piece_rows(most, most, self._unit)
             pieces.append(x)
             start += len(x)
         return np.concatenate(

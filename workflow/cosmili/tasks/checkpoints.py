@@ -13,6 +13,7 @@ import numpy as np
 from cosmili.core.allocation import job_threads
 from cosmili.core.arrays import Array
 from cosmili.core.parts import Layout
+from cosmili.core.shard_blocks import ShardBlocks, piece_rows
 from cosmili.simulators.base import Simulator, latest_errors, layout_of
 from cosmili.storage.atomic import published
 from cosmili.storage.shards import rows_per_chunk
@@ -40,14 +41,15 @@ def simulate_with_checkpoints(
     The first is small, so that a broken simulator shows early and a slow one saves soon.
     """
     saved = {int(path.stem): path for path in folder.glob("*.npz")}
-    unit = block * job_threads()
+    unit, shard = block * job_threads(), ShardBlocks(len(theta))
     start, size, began = 0, unit, time.monotonic()
     while start < len(theta):
         checkpoint = _load(saved[start], theta, seeds) if start in saved else None
         if checkpoint is None:
             rows = slice(start, min([start + size, *(later for later in saved if later > start)]))
             started = time.monotonic()
-            x = simulator().simulate(theta[rows], seeds[rows])
+            with shard.simulating():
+                x = simulator().simulate(theta[rows], seeds[rows])
             now, cores = time.monotonic(), job_threads()
             errors, layout = latest_errors(simulator()), layout_of(simulator(), x)
             checkpoint = Checkpoint(start, x, errors, cores * (now - started), layout)
@@ -55,7 +57,8 @@ def simulate_with_checkpoints(
                 _save(checkpoint, theta[rows], seeds[rows], folder)
             wanted = np.clip(SHARE_AT_RISK * (now - began), SHORTEST, LONGEST)
             growth = min(wanted / max(now - started, 1e-6), GROWTH)
-            size = max(int(min(growth * len(x), rows_per_chunk(x.shape[1:]))) // unit, 1) * unit
+            with shard.simulating():
+                size = piece_rows(growth * len(x), rows_per_chunk(x.shape[1:]), unit)
         yield checkpoint
         start += len(checkpoint.x)
 

@@ -14,9 +14,6 @@ from cosmili.simulators.fields.power import Binning, on_shells, shell_power
 from cosmili.simulators.fields.selection import visible_share
 from cosmili.simulators.fields.settings import GalaxySurveySettings
 
-# As many simulations as have this many cells in their force meshes run at once on a GPU.
-GPU_CELLS = 2**25
-
 
 class GalaxySurvey:
     """A row holds P(k) at the support, and then the parameters `others`."""
@@ -27,8 +24,7 @@ class GalaxySurvey:
         self._per_cell = settings.density * (settings.box / settings.mesh) ** 3
 
     def compile(self) -> CompiledSimulator:
-        at_once = max(GPU_CELLS // self._settings.force_cells**3, 1)
-        return CompiledSimulator(self.draw, block=1, gpu_block=at_once)
+        return CompiledSimulator(self.draw, block=1)
 
     def draw(self, row: jax.Array, key: jax.Array) -> jax.Array:
         return self.summarise(self.counts(row, key))
