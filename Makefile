@@ -1,15 +1,16 @@
-# make run [CONFIG=my/analysis.yaml] [EXTRAS=cuda]    make test    make lint    make benchmark
+# make run [CONFIG=my/analysis.yaml] [EXTRAS=cuda|cuda12]    make test    make lint    make benchmark
 PYTHON ?= python3
 CONFIG ?= config/config.yaml
 CORES ?= all
 EXTRAS ?= base
+TORCH_CUDA12 ?= https://download.pytorch.org/whl/cu126
 BIN := .venv/bin
 
 .PHONY: run install test lint schema benchmark benchmark-quick gpu-check
 .PRECIOUS: .venv/%.installed
 
 run: install
-	$(BIN)/snakemake --cores $(CORES) --quiet rules host --configfile "$(CONFIG)"
+	$(BIN)/snakemake --cores $(CORES) --scheduler greedy --quiet rules host --configfile "$(CONFIG)"
 
 install: .venv/$(EXTRAS).installed
 
@@ -29,7 +30,7 @@ benchmark: .venv/benchmark.installed
 benchmark-quick: .venv/benchmark.installed
 	$(BIN)/python -m benchmarks.speed.suite results/benchmark --quick
 
-gpu-check: .venv/cuda.installed .venv/benchmark.installed
+gpu-check: .venv/$(if $(filter base,$(EXTRAS)),cuda,$(EXTRAS)).installed .venv/benchmark.installed
 	$(BIN)/python -m benchmarks.speed.gpu
 
 schema: install
@@ -39,6 +40,11 @@ $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 
+# The usual torch is built for CUDA 13. This one's libraries come with the install that follows.
+INSTALL_TORCH_CUDA12 = $(BIN)/python -m pip install --quiet --constraint envs/constraints.txt \
+	--force-reinstall --no-deps --index-url $(TORCH_CUDA12) torch
+
 .venv/%.installed: pyproject.toml envs/constraints.txt | $(BIN)/python
+	$(if $(findstring cuda12,$*),$(INSTALL_TORCH_CUDA12))
 	$(BIN)/python -m pip install --quiet --constraint envs/constraints.txt --editable ".$(if $(filter base,$*),,[$*])"
 	@touch $@

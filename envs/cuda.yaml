@@ -5,30 +5,29 @@ dependencies:
   - pip
   - pip:
       - arviz-stats>=0.8
-      - astropy>=7
+      - astropy>=7.2
       - camb>=2
       - getdist>=1.7
       - h5py>=3.11
-      - jax[cuda13]>=0.10
+      - jax[cuda13]>=0.10,<0.12
       - jax-cosmo>=0.1
       - jinja2>=3.1
       - matplotlib>=3.9
-      - numpy>=2
+      - numpy>=2.4.5
       - pebble>=5.1
       - pooch>=1.8
       - psutil>=6
-      - pulp>=3.3.1
       - pydantic>=2.12
       - pygments>=2.18
-      - pyyaml>=6
-      - sacc
+      - pyyaml>=6.0.3
+      - sacc>=2.1
       - safetensors>=0.5
       - sbi>=0.28.1,<0.29
       - scikit-learn>=1.5
       - scipy>=1.16
-      - setuptools<81
+      - setuptools>=77.0.1,<81
       - snakemake>=9.27,<10
       - threadpoolctl>=3.5
       - torch==2.13.0
       - zarr>=3.1,<4
-      - zuko>=1.6
+      - zuko>=1.6,<1.7
