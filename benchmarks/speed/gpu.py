@@ -1,199 +1,148 @@
-"""The simulator, training and sampling on a GPU, against the CPU and the peers: `make gpu-check`.
+"""A GPU against two cores of the same machine, and beside the peers: `make gpu-check`.
 
-Usage: python -m benchmarks.speed.gpu [--device cpu] [--simulations N] [--methods npe ...]
-                                      [--sbi-epochs N] [--no-peers]
+Usage: python -m benchmarks.speed.gpu [--device cpu] [--quick] [--only PART ...] [--sbi-epochs N]
 
-It fails if the two devices disagree. `--device cpu` tries the check itself where there is no GPU.
-The GPU's measurements run one after another. The CPU's run meanwhile, on a core each, if there are
-cores to spare. All times are by the wall clock, and leave out imports and compilation.
+Three whole analyses come first, and then the rates. It fails if the two devices disagree.
+`--device cpu --quick` tries the check itself where there is no GPU.
 """
 
 import argparse
 import logging
 import os
 import sys
+import time
+import traceback
 from collections.abc import Callable
-from concurrent.futures import Future, ProcessPoolExecutor
-from statistics import median
-from typing import Any, NamedTuple
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from functools import partial
+from multiprocessing import get_context
+from pathlib import Path
+from queue import SimpleQueue
 
-import numpy as np
-
+from benchmarks.speed import gpu_throughput as throughput
+from benchmarks.speed.gpu_analyses import ANALYSES, ensemble, whole_analysis
+from benchmarks.speed.gpu_results import Measured, gathered, report
 from cosmili.core.allocation import require_gpu
-from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError
-from cosmili.estimators.options import SETTINGS
-from cosmili.pipeline.planning.pilots import timed
 
-DRAWS, REPEATS, WARM_UP_ROWS = 4000, 3, 1000
-STOCK_ROW_BYTES = 10**9  # twice what jax-cosmo needs for each row of a batch
-# Of the data, of a validation loss in nats, and of S8's mean and width in its standard deviation.
-TOLERANCES = {"data": 1e-6, "loss": 0.1, "S8": 0.25}
+Parts = dict[str, Callable[[], Measured]]
 
-
-class Measured(NamedTuple):
-    figures: dict[str, float]
-    results: dict[str, Any] = {}  # on which the devices must agree
+METHODS, PEERS = ("npe", "nle", "nre"), ("sbi", "jax-cosmo")
+# The peers come last, as jax-cosmo keeps most of the card's memory.
+RATES = ("ensemble", "maps", *METHODS, "lensing", *PEERS)
+SIMULATIONS, MAPS = 50_000, 4000
+QUICK_SIMULATIONS, QUICK_MAPS = 500, 200
+CPU_CORES, DEVICE_CORES = 2, 6
 
 
-def rate(rows: int, function: Callable[..., Any], *arguments: Any) -> float:
-    """Rows a second. The first call compiles, and is not timed."""
-    function(*arguments)
-    return rows / median(timed(function, *arguments)[0] for _ in range(REPEATS))
-
-
-def tutorial_set(count: int) -> tuple[Any, Array, Array]:
-    from benchmarks.problems.lensing import tutorial
-
-    problem = tutorial(truths=0)
-    return problem, *problem.simulations(count, np.random.default_rng(1))
-
-
-def simulation(count: int) -> Measured:
-    problem, theta, x = tutorial_set(count)
-    simulator = problem.simulator
-    figures = {
-        "simulations a second": rate(count, simulator.simulate, theta, np.arange(count)),
-        "likelihoods a second": rate(count, simulator.log_likelihood, theta, x),
+def parts_of(given: argparse.Namespace, folder: Path, device: str) -> Parts:
+    count, maps = (QUICK_SIMULATIONS, QUICK_MAPS) if given.quick else (SIMULATIONS, MAPS)
+    parts: Parts = {
+        **{name: partial(whole_analysis, name, given.quick, folder, device) for name in ANALYSES},
+        **{method: partial(throughput.inference, count, method) for method in METHODS},
+        "ensemble": partial(ensemble, count, given.quick, folder, device),
+        "maps": partial(throughput.maps, maps),
+        "lensing": partial(throughput.lensing, count),
+        "sbi": partial(throughput.stock_sbi, count, given.sbi_epochs),
+        "jax-cosmo": throughput.stock_jax_cosmo,
     }
-    return Measured(figures, {"data": x})
+    return {name: parts[name] for name in (*ANALYSES, *RATES) if name in given.only}
 
 
-def inference(count: int, method: str) -> Measured:
-    from benchmarks.accuracy.estimators import posterior_draws
-    from cosmili.estimators.training import train
-
-    problem, theta, x = tutorial_set(count)
-    latent, settings = problem.prior.to_latent(theta), SETTINGS[method]
-    # Libraries load much of their code at its first use.
-    train(settings(max_epochs=1), [(latent[:WARM_UP_ROWS], x[:WARM_UP_ROWS])], seed=0)
-    seconds, estimator = timed(train, settings(), [(latent, x)], seed=1)
-    arguments = estimator, problem.prior, problem.observations, DRAWS
-    figures = {
-        f"seconds to train {method}": seconds,
-        f"draws of {method} a second": rate(DRAWS, posterior_draws, *arguments),
-    }
-    results = {
-        f"loss of {method}": estimator.history["best_loss"],
-        f"S8 of {method}": problem.quantities(posterior_draws(*arguments)[0])["S8"],
-    }
-    return Measured(figures, results)
-
-
-def stock_jax_cosmo() -> Measured:
-    import jax
-
-    from benchmarks.problems.lensing import tutorial
-    from benchmarks.speed.lensing import stock_simulator
-
-    prior = tutorial(truths=0).prior
-    memory = jax.devices()[0].memory_stats()  # None on a CPU
-    rows = max(memory["bytes_limit"] // STOCK_ROW_BYTES, 1) if memory else 1
-    theta = prior.draw(rows, np.random.default_rng(1))
-    keys = jax.random.split(jax.random.key(0), rows)
-    simulate = jax.jit(jax.vmap(stock_simulator()))
-    speed = rate(rows, lambda: np.asarray(simulate(theta, keys)))
-    return Measured({f"simulations a second by jax-cosmo, {rows} at once": speed})
-
-
-def stock_sbi(count: int, epochs: int | None) -> Measured:
-    from benchmarks.speed.training import train_sbi
-    from cosmili.estimators.layers import default_device
-
-    _, theta, x = tutorial_set(count)
-    device = default_device().type
-    train_sbi("npe", theta[:WARM_UP_ROWS], x[:WARM_UP_ROWS], device, max_num_epochs=1)
-    limit = {"max_num_epochs": epochs} if epochs else {}
-    seconds, _ = timed(train_sbi, "npe", theta, x, device, **limit)
-    return Measured(
-        {"seconds to train npe by sbi" + (f", {epochs} epochs" * bool(epochs)): seconds}
-    )
-
-
-def measure(device: str, core: int, task: Callable[..., Measured], *arguments: Any) -> Measured:
-    """In a new process, as neither library can change its device."""
-    os.environ["OMP_NUM_THREADS"] = "1"
+def _enter(device: str, cores: list[int]) -> None:
+    os.sched_setaffinity(0, cores)
+    os.environ |= dict.fromkeys(["OMP_NUM_THREADS", "PJRT_NPROC"], str(CPU_CORES))
     if device == "cpu":
         os.environ |= {"CUDA_VISIBLE_DEVICES": "", "JAX_PLATFORMS": "cpu"}
         logging.disable(logging.ERROR)  # JAX's CUDA plugin reports the hidden card
-        os.sched_setaffinity(0, {core})
-    else:
-        require_gpu("jax")
-        require_gpu("torch")
+
+
+def _measure(device: str, parts: Parts) -> Measured:
+    """One part's failure does not lose the others' figures."""
     from threadpoolctl import threadpool_limits
 
-    with threadpool_limits(1):
-        return task(*arguments)
+    found = []
+    for name, part in parts.items():
+        started = time.perf_counter()
+        try:
+            with threadpool_limits(CPU_CORES):
+                found.append(part())
+        except (Exception, SystemExit):
+            found.append(
+                Measured(failures=(f"{name} failed on the {device}:\n{traceback.format_exc()}",))
+            )
+        # Now too, in case the check is cut short.
+        lines = [f"{name} on the {device} took {time.perf_counter() - started:.0f} s"]
+        lines += [f"{figure}: {value:,.1f}" for figure, value in found[-1].figures.items()]
+        print(*lines, *found[-1].failures, sep="\n    ", flush=True)
+    return gathered(found)
 
 
-def gathered(runs: list[Future[Measured]]) -> Measured:
-    parts = [run.result() for run in runs]
-    return Measured(
-        {name: value for part in parts for name, value in part.figures.items()},
-        {name: value for part in parts for name, value in part.results.items()},
-    )
+def _require_both() -> None:
+    require_gpu("jax")
+    require_gpu("torch")
 
 
-def measure_both(device: str, tasks: list[tuple], peers: list[tuple]) -> tuple[Measured, Measured]:
-    """On the device, and without the peers on the CPU."""
+def apart(device: str, cores: list[int], function: Callable, *arguments: object) -> Measured:
+    """In a new process, as neither library can change its device."""
+    with ProcessPoolExecutor(1, get_context("spawn"), _enter, (device, cores)) as process:
+        return process.submit(function, *arguments).result()
+
+
+def on_device(device: str, parts: Parts, cores: list[int]) -> Measured:
+    """The analyses share the card, if each can have two cores. The rates then have it alone."""
+    run = partial(apart, device, cores, _measure, device)
+    with ThreadPoolExecutor(max(len(cores) // CPU_CORES, 1)) as threads:
+        found = list(threads.map(run, [{n: p} for n, p in parts.items() if n in ANALYSES]))
+    rates = {name: part for name, part in parts.items() if name in RATES}
+    return gathered([*found, run(rates)] if rates else found)
+
+
+def on_cpu(parts: Parts, cores: list[int]) -> Measured:
+    """Each on two cores of its own, as many at once as there are pairs."""
+    pairs: SimpleQueue[list[int]] = SimpleQueue()
+    for start in range(0, max(len(cores) - CPU_CORES, 0) + 1, CPU_CORES):
+        pairs.put(cores[start : start + CPU_CORES])
+
+    def run(name: str) -> Measured:
+        pair = pairs.get()
+        try:
+            return apart("cpu", pair, _measure, "cpu", {name: parts[name]})
+        finally:
+            pairs.put(pair)
+
+    with ThreadPoolExecutor(pairs.qsize()) as threads:
+        return gathered(list(threads.map(run, [name for name in parts if name not in PEERS])))
+
+
+def measure_both(given: argparse.Namespace) -> tuple[Measured, Measured]:
+    """At the same time, if there are cores to spare."""
     cores = sorted(os.sched_getaffinity(0))
-    spare = len(cores) > 2 * len(tasks)
-    with (
-        ProcessPoolExecutor(1, max_tasks_per_child=1) as card,
-        ProcessPoolExecutor(len(tasks), max_tasks_per_child=1) as others,
-    ):
-        card.submit(measure, device, cores[0], dict).result()  # fails early without a GPU
-        host = others if spare else card
-        on_cpu = [
-            host.submit(measure, "cpu", cores[2 * index % len(cores)], *task)
-            for index, task in enumerate(tasks)
-        ]
-        on_device = [card.submit(measure, device, cores[-1], *task) for task in tasks + peers]
-        return gathered(on_device), gathered(on_cpu)
-
-
-def difference(name: str, found: Any, wanted: Any) -> float:
-    if name == "data":
-        if not np.array_equal(np.isnan(found), np.isnan(wanted)):
-            return np.inf
-        return np.nanmax(np.abs(found - wanted) / np.abs(wanted).max(axis=1, keepdims=True))
-    if name.startswith("S8"):
-        return (
-            max(abs(found.mean() - wanted.mean()), abs(found.std() - wanted.std())) / wanted.std()
-        )
-    return abs(found - wanted)
-
-
-def report(found: Measured, on_cpu: Measured) -> bool:
-    """Prints the figures, and returns whether the devices agree."""
-    for name, value in found.figures.items():
-        beside = f"; on one CPU core {on_cpu.figures[name]:,.1f}" if name in on_cpu.figures else ""
-        print(f"{name}: {value:,.1f}{beside}")
-    agree = True
-    for name, result in found.results.items():
-        gap, tolerance = difference(name, result, on_cpu.results[name]), TOLERANCES[name.split()[0]]
-        print(f"{name}: differs from the CPU's by {gap:.2g}, where {tolerance:g} is allowed")
-        agree &= bool(gap <= tolerance)
-    return agree
+    if given.device == "gpu":
+        apart("gpu", cores, _require_both)
+    spare = len(cores) >= DEVICE_CORES + CPU_CORES
+    ours, others = (cores[:DEVICE_CORES], cores[DEVICE_CORES:]) if spare else (cores, cores)
+    folder = given.folder.resolve() / time.strftime("%Y-%m-%d-%H%M%S")
+    with ThreadPoolExecutor(2 if spare else 1) as threads:
+        parts = parts_of(given, folder / "device", given.device)
+        found = threads.submit(on_device, given.device, parts, ours)
+        wanted = threads.submit(on_cpu, parts_of(given, folder / "cpu", "cpu"), others)
+        return found.result(), wanted.result()
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser()
+    parser, every = argparse.ArgumentParser(), [*ANALYSES, *RATES]
     parser.add_argument("--device", choices=["gpu", "cpu"], default="gpu")
-    parser.add_argument("--simulations", type=int, default=50_000)
-    parser.add_argument("--methods", nargs="+", choices=SETTINGS, default=["npe", "nle", "nre"])
+    parser.add_argument("--quick", action="store_true", help="at sizes too small to time")
+    parser.add_argument("--only", nargs="+", choices=every, default=every)
     parser.add_argument("--sbi-epochs", type=int, default=20, help="0: until sbi stops by itself")
-    parser.add_argument("--no-peers", action="store_true")
-    given = parser.parse_args()
-    count = given.simulations
-    tasks = [(simulation, count), *((inference, count, method) for method in given.methods)]
-    peers = [] if given.no_peers else [(stock_jax_cosmo,), (stock_sbi, count, given.sbi_epochs)]
+    parser.add_argument("--folder", type=Path, default="results/gpu-check", help="for the analyses")
     try:
-        measured = measure_both(given.device, tasks, peers)
+        measured = measure_both(parser.parse_args())
     except InputError as error:
         sys.exit(f"Error: {error}")
     if not report(*measured):
-        sys.exit("The devices disagree.")
+        sys.exit("A part failed, or the devices disagree.")
 
 
 if __name__ == "__main__":

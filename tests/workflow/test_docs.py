@@ -1,6 +1,7 @@
 """The manual's examples and links."""
 
 import json
+import math
 import re
 import sys
 
@@ -8,6 +9,8 @@ import jsonschema
 import pytest
 import yaml
 
+from benchmarks.speed.gpu_analyses import posteriors
+from benchmarks.speed.gpu_results import Measured, report
 from projects import REPOSITORY, Project, run
 
 PAGES = [REPOSITORY / "README.md", REPOSITORY / "config/README.md"]
@@ -60,10 +63,23 @@ def test_the_manuals_own_simulator_runs(tmp_path):
 
 
 def test_the_gpu_check_runs_and_says_why_it_cannot_without_a_gpu(monkeypatch):
-    command = [sys.executable, "-m", "benchmarks.speed.gpu", "--simulations", "500", "--no-peers"]
-    command += ["--methods", "nle"]
-    assert "S8 of nle: differs from the CPU's by 0," in run(
-        [*command, "--device", "cpu"], REPOSITORY
-    )
+    command = [sys.executable, "-m", "benchmarks.speed.gpu", "--quick", "--only", "lensing"]
+    printed = run([*command, "--device", "cpu"], REPOSITORY)
+    assert "lensing data: differs from the CPU's by 0, within" in printed
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     assert "jax cannot use it" in run(command, REPOSITORY, succeeds=False)
+
+
+@pytest.mark.parametrize(
+    ("moment", "change", "agree"),
+    [("mean", 0.2, True), ("mean", -0.3, False), ("sd", 0.3, False), ("sd", math.nan, False)],
+)
+def test_the_gpu_check_fails_if_one_posterior_differs(finished, moment, change, agree):
+    summary = finished("linear").summary()
+    wanted = Measured(results=posteriors("linear", summary))
+    constraint = next(iter(summary["observations"].values()))["exact"]["constraints"]["b"]
+    constraint[moment] += change * constraint["sd"]
+    found = Measured(results=posteriors("linear", summary))
+    assert report(found, wanted) == agree
+    assert not report(Measured(), wanted)
+    assert not report(wanted._replace(failures=("a job failed",)), wanted)
