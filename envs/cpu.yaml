@@ -25,7 +25,7 @@ dependencies:
       - sbi>=0.28.1,<0.29
       - scikit-learn>=1.5
       - scipy>=1.16
-      - setuptools>=77.0.1,<81
+      - setuptools>=77.0.3,<81
       - snakemake>=9.27,<10
       - threadpoolctl>=3.5
       - torch==2.13.0

@@ -20,7 +20,7 @@ def working_values(program: Jaxpr, block: int) -> int:
 def peak_bytes(program: Jaxpr, block: int) -> int:
     """The most that are in use at once, if it ran as written. Compiling usually saves some."""
 
-    def size(variables: Iterable[Var]) -> int:
+    def size(variables: Iterable[Any]) -> int:
         return sum(
             n * each.aval.dtype.itemsize for each in variables if (n := _values(each, block))
         )
