@@ -10,15 +10,18 @@ def means(root, derived=None, **settings):
     return {name: np.average(each, weights=draws.weights) for name, each in draws.values.items()}
 
 
-def test_plancks_chain_has_its_published_means_under_our_names(survey_file):
+def test_plancks_chain_is_read_under_our_names(survey_file):
     root = survey_file("planck2018/chain") / "Planck18TTTEEE"
     found = means(root, {"Gamma": "Omega_m * h", "other": "A_IA * h"}, rename={"tau": "depth"})
-    published = {"Omega_m": 0.3166, "S8": 0.834, "h": 0.6727, "omega_c": 0.1202, "A_s": 2.101e-9}
-    for name, value in (published | {"Gamma": 0.2130, "n_s": 0.9649}).items():
-        assert found[name] == pytest.approx(value, rel=0.005)
+    rows = np.vstack([np.loadtxt(f"{root}_{number}.txt") for number in (1, 2)])
+    _, _, _, cold, _, _, log_amplitude, tilt, hubble, matter, sigma8, *_ = rows.T
+    expected = {"Omega_m": matter, "h": hubble / 100, "omega_c": cold, "n_s": tilt}
+    expected |= {"S8": sigma8 * np.sqrt(matter / 0.3), "Gamma": matter * hubble / 100}
+    for name, values in (expected | {"A_s": np.exp(log_amplitude) / 1e10}).items():
+        assert found[name] / np.average(values, weights=rows[:, 0]) == pytest.approx(1)
     assert "depth" in found
     assert not {"tau", "other"} & found.keys()
-    with pytest.raises(InputError, match="no parameter 'omega_m'. Did you mean 'omegam'"):
+    with pytest.raises(InputError, match=r"no parameter 'omega_m'. Did you mean 'omegam'"):
         means(root, rename={"omega_m": "a"})
 
 
