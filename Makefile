@@ -10,12 +10,12 @@ BIN := .venv/bin
 .PRECIOUS: .venv/%.installed
 
 run: install
-	$(BIN)/snakemake --cores $(CORES) --scheduler greedy --quiet rules host --configfile "$(CONFIG)"
+	$(BIN)/snakemake --cores $(CORES) --quiet rules host --configfile "$(CONFIG)"
 
 install: .venv/$(EXTRAS).installed
 
 test: .venv/test.installed
-	$(BIN)/pytest --numprocesses 4 --dist worksteal  # the cluster's tests mostly wait
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 4 --dist worksteal  # the cluster's tests mostly wait
 
 lint: .venv/lint.installed
 	$(BIN)/ruff check .

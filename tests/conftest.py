@@ -40,7 +40,7 @@ def shared_folder(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def finished(shared_folder):
-    """A finished run of one of tests/analyses, made once."""
+    """A finished run of one of tests/analyses, made once and as a user would."""
     shared = shared_folder
 
     def project(name):
@@ -50,7 +50,7 @@ def finished(shared_folder):
                 target = "simulate" if name == "slow" else "report"
                 printed = Project.start(shared / name, name).run(target)
                 (shared / name / "printed.txt").write_text(printed)
-        return Project(shared / name)
+        return WarmProject(shared / name)
 
     return project
 

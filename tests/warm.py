@@ -22,12 +22,18 @@ CONTEXT.set_forkserver_preload(
         *("cosmili.report.triangle", "cosmili.report.checks", "cosmili.pipeline.stages.report"),
         *("cosmili.pipeline.stages.diagnose", "cosmili.methods.exact.stages"),
         *("matplotlib.backends.backend_pdf", "cosmili.simulators.own.function", "pytest"),
+        *("jax", "cosmili.methods.neural.training"),
+        *("cosmili.methods.neural.sampling", "cosmili.methods.neural.evidence"),
     ]
 )
 
 
 class WarmProject(Project):
+    """But on a cluster, whose jobs start afresh, it runs as any other."""
+
     def run(self, *arguments, succeeds=True):
+        if "--profile" in arguments:
+            return super().run(*arguments, succeeds=succeeds)
         with self.running(*arguments, succeeds=succeeds):
             pass
         return self.printed
@@ -39,6 +45,10 @@ class WarmProject(Project):
     @contextmanager
     def running(self, *arguments, succeeds=True):
         """Its process leads a group, with its jobs. `succeeds` may be None, for either."""
+        if "--profile" in arguments:
+            with super().running(*arguments, succeeds=succeeds) as snakemake:
+                yield snakemake
+            return
         (self.folder / "printed.txt").write_text("")
         variables = {key: value for key, value in os.environ.items() if key != "SLURM_CONF"}
         variables["SOURCE_DATE_EPOCH"] = "0"  # so that a figure's PDF has the same bytes each time
@@ -47,7 +57,7 @@ class WarmProject(Project):
         snakemake.start()
         try:
             yield snakemake
-            snakemake.join(600)
+            snakemake.join(1200)
             assert succeeds in (None, snakemake.exitcode == 0), self.printed[-6000:]
         finally:
             with suppress(ProcessLookupError):

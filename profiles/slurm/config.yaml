@@ -42,7 +42,6 @@ default-resources:
 retries: 2
 rerun-incomplete: true
 show-failed-logs: true
-scheduler: greedy
 latency-wait: 60
 local-cores: 2
 

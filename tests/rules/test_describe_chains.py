@@ -1,4 +1,4 @@
-from projects import Project
+from warm import WarmProject
 
 
 def test_names_labels_and_ranges(tmp_path):
@@ -7,7 +7,7 @@ def test_names_labels_and_ranges(tmp_path):
         "b": {"uniform": [-2, 3]},
         "offset": {"fixed": 1},
     }
-    project = Project.start(tmp_path, "linear", parameters=parameters, correlations=None)
+    project = WarmProject.start(tmp_path, "linear", parameters=parameters, correlations=None)
     project.run("results/linear/chains/mock/npe.ranges")
     names = project.one("chains/mock/npe.paramnames").read_text().splitlines()
     assert names == ["a\t\\alpha", "b\tb", "total*\t\\mathrm{total}"]

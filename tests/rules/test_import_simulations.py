@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from projects import Project
+from warm import WarmProject
 
 
 def test_rows_stay_paired_and_are_split_without_overlap(tmp_path):
@@ -9,7 +9,7 @@ def test_rows_stay_paired_and_are_split_without_overlap(tmp_path):
     theta = rng.uniform(0, 1, (300, 2))
     np.savetxt(tmp_path / "theta.csv", theta[:, ::-1], delimiter=",", header="B,A", comments="")
     np.savez(tmp_path / "suite.npz", x=np.column_stack([theta.sum(axis=1), np.arange(300)]), k=[1])
-    project = Project.start(
+    project = WarmProject.start(
         tmp_path,
         "linear",
         simulator=None,
@@ -35,7 +35,7 @@ def test_a_grouped_suite_is_cross_validated_by_simulation(tmp_path):
     np.savez(tmp_path / "suite.npz", theta=theta, x=x + 0.3 * rng.normal(size=x.shape))
     covariance = np.linalg.inv(np.eye(2) + slopes @ slopes.T / 0.18)
     observed = [0.5, -1] @ slopes + 0.18**0.5 * rng.normal(size=20)
-    project = Project.start(
+    project = WarmProject.start(
         tmp_path,
         "linear",
         **dict.fromkeys(["simulator", "correlations", "derived", "nle"]),

@@ -5,7 +5,7 @@ import zarr
 from scipy import stats
 
 from analyses.linear import DESIGN, NOISE
-from projects import Project
+from warm import WarmProject
 
 
 def test_a_shard_holds_the_simulator_at_the_design(linear):
@@ -20,7 +20,7 @@ def test_a_shard_holds_the_simulator_at_the_design(linear):
 
 
 def test_a_broken_simulator_stops_early_with_its_first_traceback(tmp_path):
-    project = Project.start(tmp_path, "linear")
+    project = WarmProject.start(tmp_path, "linear")
     source = (tmp_path / "linear.py").read_text()
     guard = "def simulate(theta, rng):\n    assert theta[0] == 1.3, 'off the grid'\n"
     (tmp_path / "linear.py").write_text(source.replace("def simulate(theta, rng):\n", guard))

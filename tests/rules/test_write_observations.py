@@ -1,7 +1,7 @@
 import numpy as np
 
 from analyses.linear import DESIGN, NOISE
-from projects import Project
+from warm import WarmProject
 
 
 def test_values_are_kept_and_a_mock_is_not_simulated_twice(linear):
@@ -24,7 +24,7 @@ def test_the_text_follows_an_edit_that_is_undone(linear):
 
 
 def test_a_wrong_length_stops_the_run_before_any_shard(tmp_path):
-    project = Project.start(tmp_path, "linear", observations={"short": {"values": [1, 2, 3]}})
+    project = WarmProject.start(tmp_path, "linear", observations={"short": {"values": [1, 2, 3]}})
     printed = project.run(succeeds=False)
     assert "observations.short: it has 3 values, but a simulation has 4 values" in printed
     assert "Traceback" not in printed

@@ -11,7 +11,8 @@ import yaml
 
 from benchmarks.speed.gpu_analyses import posteriors
 from benchmarks.speed.gpu_results import Measured, report
-from projects import REPOSITORY, Project, run
+from projects import REPOSITORY, run
+from warm import WarmProject
 
 PAGES = [REPOSITORY / "README.md", REPOSITORY / "config/README.md"]
 PAGES += sorted((REPOSITORY / "docs").glob("*.md"))
@@ -35,7 +36,7 @@ def test_examples_fit_the_schema_and_links_lead_somewhere(page):
 
 
 def test_the_readmes_config_runs_and_opens_in_python_as_the_manual_says(tmp_path):
-    project = Project(tmp_path)
+    project = WarmProject(tmp_path)
     project.config.write_text(blocks("README.md", "yaml")[0])
     brief = {"max_epochs": 3, "architecture": "gaussian", "guide": False}
     small = {
@@ -52,7 +53,7 @@ def test_the_readmes_config_runs_and_opens_in_python_as_the_manual_says(tmp_path
 def test_the_manuals_own_simulator_runs(tmp_path):
     page = "docs/own-simulator.md"
     (tmp_path / "sim.py").write_text(blocks(page, "python")[0])
-    project = Project(tmp_path)
+    project = WarmProject(tmp_path)
     project.config.write_text(blocks(page, "yaml")[0])
     project.edit(simulations={"count": 1000}, methods=["npe"], diagnostics={"folds": 1}).run(
         "diagnose"

@@ -3,7 +3,8 @@ import shutil
 import numpy as np
 
 import cosmili
-from projects import Project, assert_matches, linear_answer
+from projects import assert_matches, linear_answer
+from warm import WarmProject
 
 SIMULATING = {"simulate_shard", "simulate_derivatives"}
 
@@ -51,7 +52,7 @@ def test_an_edit_of_the_simulator_starts_a_new_set_beside_the_old(linear):
 
 
 def test_shards_and_cores_do_not_change_the_simulations(finished, tmp_path):
-    project = Project.start(tmp_path, "small", simulations={"count": 2000, "shard_size": 1300})
+    project = WarmProject.start(tmp_path, "small", simulations={"count": 2000, "shard_size": 1300})
     project.run("simulate", "--cores", "1")
     (theta, x), (expected_theta, expected_x) = (
         project.simulations(),

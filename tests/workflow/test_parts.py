@@ -7,7 +7,8 @@ import zarr
 
 import cosmili
 from cosmili.core.errors import InputError
-from projects import REPOSITORY, Project
+from projects import REPOSITORY
+from warm import WarmProject
 
 MINE = {
     "near": np.array([1.5, -0.5, 1.5, -0.5]),
@@ -17,7 +18,7 @@ MINE = {
 
 
 def test_parts_with_a_catalogue_and_gaps_and_then_a_further_statistic(tmp_path, monkeypatch):
-    project = Project.start(tmp_path, "parts")
+    project = WarmProject.start(tmp_path, "parts")
     np.savez(tmp_path / "mine.npz", **MINE)
     assert "figure of merit" in project.run()
     found = project.summary()["observations"]["mine"]
@@ -57,7 +58,7 @@ def test_parts_with_a_catalogue_and_gaps_and_then_a_further_statistic(tmp_path, 
 
 
 def test_maps_that_are_made_again_are_those_that_would_be_stored(tmp_path):
-    project = Project(tmp_path)
+    project = WarmProject(tmp_path)
     settings = yaml.safe_load((REPOSITORY / "config/lensing-maps.yaml").read_text())
     np.save(tmp_path / "mask.npy", np.random.default_rng(0).random((16, 16)).round(1))
     settings["simulator"] |= {"pixels": 16, "mask": "mask.npy"}

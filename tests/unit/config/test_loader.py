@@ -51,14 +51,6 @@ def test_no_config_reaches_snakemake_that_would_exhaust_it(tmp_path, text, messa
         snakemake_command(["--configfile", str(first), str(second), "-n"])
 
 
-@pytest.mark.parametrize(
-    ("given", "greedy"),
-    [([], True), (["--scheduler=ilp"], False), (["--profile", "mine"], False)],
-)
-def test_a_local_run_needs_no_solver_unless_one_is_asked_for(given, greedy):
-    assert ("--scheduler greedy" in " ".join(snakemake_command(["-d", "there", *given]))) == greedy
-
-
 @pytest.mark.parametrize("locked", ["results", "results/a", "results/a/logs"])
 def test_a_folder_that_cannot_be_written_to_is_named(tmp_path, monkeypatch, locked):
     (folder := tmp_path / locked).mkdir(parents=True)

@@ -63,9 +63,6 @@ def snakemake_command(given: Sequence[str]) -> list[str]:
         arguments[arguments.index("--profile") + 1] = found
     elif not any(re.match(r"--cores|--jobs|-[cj]", argument) for argument in arguments):
         arguments += ["--cores", "all"]
-    if not (name or any(re.match(r"--scheduler($|=)", argument) for argument in arguments)):
-        # The default one runs PuLP's CBC, which on a Mac is built only for Intel.
-        arguments += ["--scheduler", "greedy"]
     if not any(re.match(r"--quiet|--dry|--verbose|-[nqp]", argument) for argument in arguments):
         arguments += [
             "--quiet",
