@@ -5,7 +5,13 @@ import pytest
 import torch
 from scipy.special import softmax
 
+from cosmili.estimators.batch_loader import BatchLoader, TrainingSet
+from cosmili.estimators.kinds import KINDS
+from cosmili.estimators.layers import as_tensor
+from cosmili.estimators.learned import Blueprint
+from cosmili.estimators.loop import Fit, Schedule
 from cosmili.estimators.options import SETTINGS
+from cosmili.estimators.steps import Scale
 from cosmili.estimators.training import train
 
 # Well inside the 0.3 sigma and 20% at which a verdict fails.
@@ -64,6 +70,22 @@ def quickly():
         settings = SETTINGS[method](**{"width": 16, "max_epochs": 3} | depth | given)
         blocks = [source] if isinstance(source, tuple) else source
         return train(settings, blocks, **{"seed": 0} | (options or {}))
+
+    return fit
+
+
+@pytest.fixture(scope="session")
+def new_fit(linear):
+    """An untrained network with rows of its own, which make two batches."""
+
+    def fit(method, architecture, compression="none", seed=0, rows=100):
+        data = TrainingSet([linear.pairs(rows, seed)], 0.2)
+        loader, settings = BatchLoader(data, lambda x, _: as_tensor(x)), SETTINGS[method](width=8)
+        torch.manual_seed(seed)
+        blueprint = Blueprint(method, architecture, compression, 2, (3,))
+        network = KINDS[method].build(blueprint, settings, Scale(*np.full((4, 3), 0.3)))
+        network.start_from(*loader.sample)
+        return Fit(network, loader, Schedule(4, 0.02, 45), settings)
 
     return fit
 

@@ -15,9 +15,10 @@ from cosmili.estimators.fine_tuning import fine_tune
 from cosmili.estimators.folds import Folds
 from cosmili.estimators.groups import Groups
 from cosmili.estimators.loading import load_estimator, save_folds
-from cosmili.estimators.loop import Trainer
+from cosmili.estimators.lockstep import complete
 from cosmili.estimators.options import SETTINGS
 from cosmili.estimators.scores import held_out_scores
+from cosmili.estimators.trainer import Trainer
 
 PRIOR = Prior({"a": Normal(0, 1), "b": Normal(0, 1)})
 SLOPES, NOISE = np.random.default_rng(0).normal(size=(2, 24)), 1.0
@@ -153,6 +154,6 @@ def test_a_pretrained_network_is_corrected_by_the_costly_rows(quickly, moments, 
     (latent, x), sd, zero = boxes(3000, seed=3), EXACT[0, 0] ** 0.5, np.zeros((1, 24))
     cheap = quickly(method, (latent, x + 5 * sd * SLOPES[0]), architecture="gaussian", guide=False)
     cheap = replace(cheap, settings=cheap.settings.model_copy(update={"max_epochs": None}))
-    tuned = fine_tune(cheap, Trainer(0, None, None), TrainingSet([boxes(100)], 0.1))
+    tuned = complete(fine_tune(cheap, Trainer(0, None, None), TrainingSet([boxes(100)], 0.1)))
     assert moments(cheap, zero, 2)[0][0] == pytest.approx(-5 * sd, rel=0.15)
     assert moments(tuned, zero, 2)[0][0] == pytest.approx(0, abs=0.7 * sd)

@@ -5,12 +5,13 @@ import pytest
 import torch
 from torch import nn
 
-from cosmili.estimators import graphs, loop
+from cosmili.estimators import graphs
 from cosmili.estimators.graphs import Graphed, is_static, side_by_side
 from cosmili.estimators.kinds import KINDS
 from cosmili.estimators.learned import Blueprint
 from cosmili.estimators.options import SETTINGS
 from cosmili.estimators.steps import Scale
+from cosmili.estimators.trainer import Trainer
 
 on_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
@@ -40,13 +41,13 @@ def module(tmp_path):
 @pytest.fixture
 def fits(monkeypatch):
     """Every fit that is trained."""
-    added, add = [], loop.Trainer.add
+    added, add = [], Trainer.add
 
     def noting(trainer, name, fit):
         added.append(fit)
         add(trainer, name, fit)
 
-    monkeypatch.setattr(loop.Trainer, "add", noting)
+    monkeypatch.setattr(Trainer, "add", noting)
     return added
 
 
@@ -158,8 +159,8 @@ def test_graphs_change_no_weight(
     monkeypatch.setattr(torch.backends.cudnn, "deterministic", True)
     given = given | ({"compression": module(code)} if code else {})
     graphed = quickly(method, linear.pairs(1000), **given)
-    assert all(bool(fit._training_loss.graphs) == replayed for fit in fits)
-    assert all(fit.optimiser._precondition.enabled for fit in fits)
+    assert all(bool(fit.stack._training_losses.graphs) == replayed for fit in fits)
+    assert all(fit.stack.optimiser._precondition.enabled for fit in fits)
     monkeypatch.setattr(graphs, "MAX_GRAPHS", 0)
     eager = quickly(method, linear.pairs(1000), **given)
     assert graphed.history["training_loss"] == eager.history["training_loss"]

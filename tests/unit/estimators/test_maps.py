@@ -6,12 +6,12 @@ import torch
 
 from cosmili.core.parts import Layout
 from cosmili.estimators.loading import load_estimator, save_estimator
-from cosmili.estimators.loop import Trainer
 from cosmili.estimators.maps import learning
 from cosmili.estimators.maps.reduction import Reduction
 from cosmili.estimators.maps.remainder import transformed
 from cosmili.estimators.maps.rows import RowsInMemory
 from cosmili.estimators.options import PosteriorSettings
+from cosmili.estimators.trainer import Trainer
 from cosmili.estimators.training import train
 
 SIDES = (32, 32)

@@ -10,6 +10,7 @@ from cosmili.estimators.kinds import kind_of
 from cosmili.estimators.learned import Blueprint
 from cosmili.estimators.networks import Ratio
 from cosmili.estimators.options import SETTINGS, RatioSettings
+from cosmili.estimators.stack import Stack
 from cosmili.estimators.steps import Scale
 
 
@@ -53,10 +54,11 @@ def test_soap_beats_adam_on_a_badly_conditioned_problem_and_ignores_nan(monkeypa
         rotation = torch.linalg.qr(torch.randn(8, 8)).Q
         inputs = torch.randn(200, 8) * torch.logspace(0, -1.5, 8) @ rotation
         truth, layer = torch.randn(8, 8), torch.nn.Linear(8, 8)
-        optimiser = soap.Soap(layer.parameters(), weight_decay=0)
+        optimiser = soap.Soap([layer.parameters()], weight_decay=0)
         for count in range(1, 301):
             loss = (layer(inputs) - inputs @ truth.T).square().mean()
-            optimiser.differentiate(loss * torch.nan if count == 50 else loss)
+            spoilt = loss * torch.nan if count == 50 else loss
+            optimiser.take(torch.autograd.grad(spoilt, list(layer.parameters())))
             optimiser.step(0.1 - count / 3000, count)
         return loss.item()
 
@@ -65,6 +67,7 @@ def test_soap_beats_adam_on_a_badly_conditioned_problem_and_ignores_nan(monkeypa
     assert rotated < final_loss() / 2
 
 
+@pytest.mark.parametrize("count", [1, 2])
 @pytest.mark.parametrize(
     ("method", "architecture", "guided"),
     [
@@ -74,15 +77,15 @@ def test_soap_beats_adam_on_a_badly_conditioned_problem_and_ignores_nan(monkeypa
         ("nre", "mixture", True),
     ],
 )
-def test_a_training_step_never_waits_for_the_device(method, architecture, guided):
+def test_a_training_step_never_waits_for_the_device(method, architecture, guided, count):
     """Tensors on the meta device have no values, so any read of one by the host raises."""
     settings, scale = SETTINGS[method](width=8), Scale(*np.ones((4, 9)))
     blueprint = Blueprint(method, architecture, "none", 2, (9,), guided)
-    network = kind_of(settings).build(blueprint, settings, scale).to("meta")
-    optimiser = soap.Soap(network.parameters(), 0.01)
-    loss = network.loss(torch.empty(16, 2, device="meta"), torch.empty(16, 9, device="meta"))
-    optimiser.differentiate(loss)
-    optimiser.step(0.01, soap.STEPS_PER_BASIS)
+    networks = [
+        kind_of(settings).build(blueprint, settings, scale).to("meta") for _ in range(count)
+    ]
+    batch = torch.empty(16, 2, device="meta"), torch.empty(16, 9, device="meta")
+    loss = Stack(networks, 0.01).step(count * [batch], 0.01, soap.STEPS_PER_BASIS).sum()
     with pytest.raises(RuntimeError, match="meta"):
         loss.item()
 

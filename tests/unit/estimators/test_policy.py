@@ -2,6 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from cosmili.estimators.lockstep import complete
 from cosmili.estimators.options import LikelihoodSettings, PosteriorSettings, RatioSettings
 from cosmili.estimators.policy import Candidate, choose_candidates, choose_compression
 from cosmili.estimators.selection import halve
@@ -84,8 +85,14 @@ def test_only_a_small_posterior_that_is_left_to_auto_gets_a_brief_try():
 )
 def test_halving_favours_the_simpler_and_drops_the_far_behind(early, late, winner, words):
     def run(name, share):
+        yield []
         return (early if share < 0.2 else late)["abc".index(name)]
 
-    chosen, reason = halve(SimpleNamespace(run=run), [*map(Candidate, "abc")], str, 0.01, 1)
+    def enter(candidate):
+        yield []
+        return str(candidate)
+
+    trainer, candidates = SimpleNamespace(run=run), [*map(Candidate, "abc")]
+    chosen, reason = complete(halve(trainer, candidates, enter, 0.01, 1))
     assert chosen == Candidate(winner)
     assert words in reason

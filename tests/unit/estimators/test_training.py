@@ -6,7 +6,7 @@ from scipy.special import ndtr, softmax
 from scipy.stats import poisson
 
 from cosmili.core.errors import InputError
-from cosmili.estimators import batch_loader, loop
+from cosmili.estimators import batch_loader, lockstep
 from cosmili.estimators.loading import load_estimator, save_estimator
 from cosmili.estimators.options import PosteriorSettings
 from cosmili.estimators.training import train
@@ -207,7 +207,7 @@ def test_streaming_asks_for_fresh_simulations(linear, quickly):
 
 @pytest.mark.parametrize("stop", [2, 9, 14])
 def test_resuming_gives_the_same_network(stop, linear, quickly, on_grid, monkeypatch, tmp_path):
-    monkeypatch.setattr(loop, "SECONDS_BETWEEN_CHECKPOINTS", 0)
+    monkeypatch.setattr(lockstep, "SECONDS_BETWEEN_CHECKPOINTS", 0)
     latent, x = linear.pairs(300)
     checkpoint, lines = tmp_path / "checkpoint", []
 

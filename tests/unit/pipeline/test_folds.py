@@ -99,3 +99,15 @@ def test_a_job_needs_no_suite_to_know_its_folds(graph, tmp_path):
 def test_a_fault_gets_one_line(graph, change, simulations, message):
     with pytest.raises(InputError, match=message):
         graph(change, simulations)
+
+
+def test_members_share_jobs_only_if_asked(graph):
+    def jobs(settings):
+        return graph(f"npe: {settings}").estimators["npe"].members
+
+    apart, shared = jobs("{members: 5}"), jobs("{members: 5, members_per_job: 2}")
+    assert "members_per_job" not in apart[0].call.given["settings"].identity()
+    found = [(task.part["member"], task.call.given["others"]) for task in shared]
+    assert found == [(0, 1), (2, 1), (4, None)]
+    assert shared[0].path != apart[0].path
+    assert shared[-1].path == apart[-1].path

@@ -179,6 +179,8 @@ CHANGES = [
         {"rounds": 5, "simulations": 500, "tail": 0.01, "estimator.depth": 2},
         {"propose_tsnpe"},
     ),
+    ("npe.members_per_job", 2, {"train_estimator"}, {"npe": {"members": 2}}),
+    ("npe.members_per_job", 2, {"write_report"}),
     ("tsnpe.members", 2, {"conclude_tsnpe"}),
     *[(f"{name}.shard_size", 7, NOTHING) for name in ("bolfi", "tsnpe", "selfi")],
     *rows(

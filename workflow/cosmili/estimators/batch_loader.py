@@ -13,12 +13,13 @@ from cosmili.core.allocation import (
     HELD_BYTES,
     SAMPLE_BYTES,
     SAMPLE_VALUES,
+    memory_to_hold,
 )
 from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError
 from cosmili.core.failures import valid_rows
 from cosmili.estimators.groups import ValidationFirst
-from cosmili.estimators.layers import as_tensor
+from cosmili.estimators.layers import as_tensor, device_memory
 
 Block = tuple[Array, Array]  # latent (n, d) and x (n, ...)
 Batch = tuple[Tensor, Tensor]
@@ -29,6 +30,9 @@ MAX_VALIDATION_ROWS = 10_000
 SAMPLE_ROWS = 100_000
 FRESH_VALUES = 4_000_000  # asked of the simulator at once
 MAX_BATCH_ROWS, MAX_BATCH_VALUES = 1024, 2**18
+# On a GPU a batch may have more values, up to this share of its memory. Of all of it, and not of
+# what is free, so that other jobs on the card change no schedule.
+BATCH_SHARE = 1 / 16
 
 
 def _successes(block: Block) -> Block:
@@ -106,6 +110,13 @@ class TrainingSet:
         return self.sample[0][rows], self.sample[1][rows]
 
 
+def sets_that_fit(source: Sequence[Block], memory_bytes: int | None) -> int:
+    """How many training sets like this a job can hold at once, and at least one."""
+    values = len(source) * sum(array.size for array in source[0])
+    room = memory_to_hold(SAMPLE_VALUES) if memory_bytes is None else memory_bytes - BASE_MEMORY
+    return max(room // memory_to_hold(values), 1)
+
+
 class BatchLoader:
     """A training set as a network takes it: `prepare(x, rng)` gives y on the device."""
 
@@ -120,9 +131,9 @@ class BatchLoader:
         self.sample = latent[self.held_out :], y[self.held_out :]
         rows = data.independent(self.held_out)
         self.independent_sample = latent[rows], y[rows]
-        on_gpu = self.device.type == "cuda"
-        room = torch.cuda.mem_get_info(self.device)[0] if on_gpu else data.room
-        quick = np.clip(MAX_BATCH_VALUES // y[0].numel(), 32, MAX_BATCH_ROWS)
+        room, card = device_memory() or (data.room, 0)
+        values = max(MAX_BATCH_VALUES, BATCH_SHARE * card / BATCH_BYTES)
+        quick = np.clip(values // y[0].numel(), 32, MAX_BATCH_ROWS)
         self.largest_batch = int(np.clip(room / (BATCH_BYTES * y[0].numel()), 2, quick))
         self.held: Batch | None = None
         if len(y) == data.rows:
@@ -131,9 +142,17 @@ class BatchLoader:
             latents, ys = zip(*self._read(np.arange(len(data.source))), strict=True)
             self.held = torch.cat(latents), torch.cat(ys)
 
-    def epoch(self, number: int, batch_size: int, rng: np.random.Generator) -> Iterator[Batch]:
+    @property
+    def repeats(self) -> bool:
+        """Whether every epoch has the held rows, so that the sizes of its batches are known."""
+        return self.held is not None and self.data.simulate is None
+
+    def epoch(
+        self, number: int, batch_size: int, rng: np.random.Generator, rows: int | None = None
+    ) -> Iterator[Batch]:
+        """Of a set that `repeats`, it takes only so many `rows`, and others each time."""
         for latent, y in self._chunks(number, rng):
-            order = torch.from_numpy(rng.permutation(len(y))).to(self.device)
+            order = torch.from_numpy(rng.permutation(len(y))[:rows]).to(self.device)
             yield from batches((latent[order], y[order]), batch_size)
 
     def _chunks(self, epoch: int, rng: np.random.Generator) -> Iterator[Batch]:

@@ -1,5 +1,6 @@
 """Which learner tells most about simulations that it has not seen, and what more would add."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,9 +12,10 @@ from cosmili.core.errors import InputError
 from cosmili.core.seeds import derive_rng
 from cosmili.estimators.estimator import Estimator
 from cosmili.estimators.folds import Folds
-from cosmili.estimators.learners import Learner
-from cosmili.estimators.loop import Trainer
+from cosmili.estimators.learners import NETWORKS, Learner
+from cosmili.estimators.lockstep import together
 from cosmili.estimators.scores import held_out_scores
+from cosmili.estimators.trainer import Trainer, Training
 
 ROWS_OF_A_FOLD, ROWS_TO_CHOOSE, ROWS_OF_THE_CURVE = 200, 600, 150
 # A learner drops out once it is this many standard errors short of leading by the margin, in nats.
@@ -28,24 +30,33 @@ class Contest:
     learners: dict[str, Learner]  # in order of preference
     folds: Folds
     trainer: Trainer
-    _fitted: dict[tuple[str, int], Estimator] = field(default_factory=dict)
+    _fitted: dict[str, dict[int, Estimator]] = field(default_factory=dict)
     _scores: dict[tuple[str, int, float], Array] = field(default_factory=dict)
 
-    def fitted(self, name: str, fold: int, share: float = 1.0) -> Estimator:
-        if share == 1 and (name, fold) in self._fitted:
-            return self._fitted[name, fold]
-        trainer = self.trainer.for_part(f"{name}, fold {fold + 1}" + f", {share:.0%}" * (share < 1))
-        estimator = self.learners[name](trainer, self.folds.without(fold, share))
-        return self._fitted.setdefault((name, fold), estimator) if share == 1 else estimator
+    def fitted(
+        self, name: str, folds: Iterable[int], share: float = 1.0
+    ) -> Training[list[Estimator]]:
+        """One without each of these folds. Networks are trained together, as memory allows."""
+        folds = list(folds)
+        found = self._fitted.setdefault(name, {}) if share == 1 else {}
+        lacking = [fold for fold in folds if fold not in found]
+        at_once = self.folds.at_once if name in NETWORKS else 1
+        trained = yield from together((self._learn(name, fold, share) for fold in lacking), at_once)
+        found.update(zip(lacking, trained, strict=True))
+        return [found[fold] for fold in folds]
 
-    def winner(self, most_folds: int) -> tuple[str, str]:
+    def _learn(self, name: str, fold: int, share: float) -> Training[Estimator]:
+        trainer = self.trainer.for_part(f"{name}, fold {fold + 1}" + f", {share:.0%}" * (share < 1))
+        return self.learners[name](trainer, self.folds.without(fold, share))
+
+    def winner(self, most_folds: int) -> Training[tuple[str, str]]:
         """And the reason. Folds are added only while the outcome is open."""
         left = list(self.learners)
         if not left[1:]:
             return left[0], "It was the only candidate."
         behind: dict[str, tuple[float, float]] = {}
         for folds in range(1, most_folds + 1):
-            scores = self._relative_scores(left, folds)
+            scores = yield from self._relative_scores(left, folds)
             merits = [_mean(each)[0] - MARGIN / 2 * i for i, each in enumerate(scores.values())]
             best = list(scores)[int(np.argmax(merits))]
             behind |= {name: _mean(scores[best] - each) for name, each in scores.items()}
@@ -62,34 +73,36 @@ class Contest:
             f"{', '.join(leads) or 'alone'}. A near tie goes to the simpler."
         )
 
-    def _relative_scores(self, names: list[str], folds: int) -> dict[str, Array]:
+    def _relative_scores(self, names: list[str], folds: int) -> Training[dict[str, Array]]:
         """To the median learner's, and bounded, so that one row cannot decide."""
         scores = {}
         for name in names:
             with suppress(np.linalg.LinAlgError):  # noise that is too degenerate for an emulator
-                scores[name] = self.scores(name, folds)
+                scores[name] = yield from self.scores(name, folds)
         middle = np.median(list(scores.values()), axis=0)
         return {name: (each - middle).clip(-MAX_LEAD, MAX_LEAD) for name, each in scores.items()}
 
-    def scores(self, name: str, folds: int, share: float = 1.0) -> Array:
+    def scores(self, name: str, folds: int, share: float = 1.0) -> Training[Array]:
         """On so many of the folds."""
-        for fold in range(folds):
-            if (name, fold, share) not in self._scores:
-                latent, x = (each[:ROWS_OF_A_FOLD] for each in self.folds.tested(fold))
-                given = self.folds.groups, latent, x, derive_rng(self.trainer.seed, "score", fold)
-                fitted = self.fitted(name, fold, share)
-                found = held_out_scores(fitted, *given) if len(x) else np.zeros(0)
-                self._scores[name, fold, share] = found
+        lacking = [fold for fold in range(folds) if (name, fold, share) not in self._scores]
+        estimators = yield from self.fitted(name, lacking, share)
+        for fold, fitted in zip(lacking, estimators, strict=True):
+            latent, x = (each[:ROWS_OF_A_FOLD] for each in self.folds.tested(fold))
+            given = self.folds.groups, latent, x, derive_rng(self.trainer.seed, "score", fold)
+            found = held_out_scores(fitted, *given) if len(x) else np.zeros(0)
+            self._scores[name, fold, share] = found
         return np.concatenate([self._scores[name, fold, share] for fold in range(folds)])
 
-    def learning_curve(self, name: str) -> dict[str, Any] | None:
+    def learning_curve(self, name: str) -> Training[dict[str, Any] | None]:
         """None if a quarter of the simulations are too few to learn from."""
         count, groups = self.folds.count, self.folds.groups
         if groups.count < MIN_FOR_CURVE:
             return None
         folds = min(-(-ROWS_OF_THE_CURVE * count // groups.count), count)
+        scores = []
         try:
-            scores = np.array([self.scores(name, folds, share) for share in SHARES])
+            for share in SHARES:
+                scores.append((yield from self.scores(name, folds, share)))
         except (InputError, np.linalg.LinAlgError):
             return None
         gains = np.diff(scores, axis=0).clip(-MAX_LEAD, MAX_LEAD)

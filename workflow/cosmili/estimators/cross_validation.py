@@ -5,6 +5,7 @@ Together they have learned from every simulation, and each can be tested on thos
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -17,15 +18,23 @@ from cosmili.estimators.ensemble import Ensemble
 from cosmili.estimators.folds import Folds
 from cosmili.estimators.groups import Block, Groups
 from cosmili.estimators.learners import Learners
-from cosmili.estimators.loop import Trainer
+from cosmili.estimators.lockstep import complete
 from cosmili.estimators.maps.reduction import Reduction
 from cosmili.estimators.options import EstimatorSettings
 from cosmili.estimators.policy import Choice
+from cosmili.estimators.trainer import Trainer, Training
 
 MIN_FOLDS_TO_CHOOSE = 3
 
 
 def cross_validate(
+    settings: EstimatorSettings, source: Sequence[Block], groups: Groups, **options: Any
+) -> Ensemble:
+    """The `options` are those of `cross_validating`."""
+    return complete(cross_validating(settings, source, groups, **options))
+
+
+def cross_validating(
     settings: EstimatorSettings,
     source: Sequence[Block],
     groups: Groups,
@@ -38,8 +47,8 @@ def cross_validate(
     derivatives: Array | None = None,
     pretraining: Sequence[Block] | None = None,
     members: int | None = None,
-) -> Ensemble:
-    """The arguments are those of `train`, with cheap simulations as `pretraining`.
+) -> Training[Ensemble]:
+    """The arguments are those of `training`, with cheap simulations as `pretraining`.
 
     `checkpoint` is a folder. With `members`, only so many folds get an estimator, and there is no
     learning curve.
@@ -52,14 +61,14 @@ def cross_validate(
     split = Folds(source, groups, folds, settings.validation_fraction, memory_bytes)
     learners = Learners(settings, split, trainer, derivatives, pretraining)
     contest = Contest(learners.shortlist(), split, trainer)
-    name, reason = contest.winner(min(max(len(wanted), MIN_FOLDS_TO_CHOOSE), folds))
+    name, reason = yield from contest.winner(min(max(len(wanted), MIN_FOLDS_TO_CHOOSE), folds))
     reason = " ".join(filter(None, [reason, learners.why_not_emulate]))
-    curve = None if members else contest.learning_curve(name)
-    fitted = [contest.fitted(name, fold) for fold in wanted]
+    fitted = yield from contest.fitted(name, wanted)
+    curve = None if members else (yield from contest.learning_curve(name))
     if emulated := isinstance(fitted[0].network, Emulator):
         factor = np.mean(widen(fitted, [split.tested(fold) for fold in wanted]))
         reason += f" Its errors were widened by {factor - 1:.0%}, to match those simulations."
-        fitted = distil(fitted, settings, groups, trainer)
+        fitted = yield from distil(fitted, settings, groups, trainer)
     for fold, estimator in enumerate(fitted):
         estimator.history["choices"].insert(
             0, Choice(setting="learner", choice=name, reason=reason)

@@ -240,7 +240,7 @@ def _log_sum_exp(terms: Tensor, dim: int) -> Tensor:
     if terms.shape[dim] == 1:
         return terms.squeeze(dim)
     # Raising negligible terms changes nothing, and an exp that underflows is ten times slower.
-    terms.detach().clamp_(min=terms.detach().amax(dim, keepdim=True) - 50)
+    terms.detach().clamp_min_(terms.detach().amax(dim, keepdim=True) - 50)
     return terms.logsumexp(dim)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from itertools import starmap
 
 import numpy as np
 
@@ -14,9 +15,10 @@ from cosmili.estimators.fitting import Job, on_draws
 from cosmili.estimators.groups import Block, Groups
 from cosmili.estimators.kinds import kind_of
 from cosmili.estimators.layers import as_array, as_tensor
-from cosmili.estimators.loop import Trainer
+from cosmili.estimators.lockstep import together
 from cosmili.estimators.options import EstimatorSettings
 from cosmili.estimators.scores import held_out_scores
+from cosmili.estimators.trainer import Trainer, Training
 
 # For each emulator, up to a limit if they share a network; for a guide's first guess; for a test.
 DRAWS, MAX_DRAWS, GUIDE_DRAWS, TESTED_DRAWS = 10_000, 30_000, 3000, 200
@@ -26,11 +28,11 @@ SHORTFALL = 0.1
 
 def distil(
     emulated: Sequence[Estimator], settings: EstimatorSettings, groups: Groups, trainer: Trainer
-) -> list[Estimator]:
+) -> Training[list[Estimator]]:
     """For each emulator, the estimator that the settings ask for. For NLE, that is itself."""
     if kind_of(settings).models_data:
         return [replace(each, settings=settings) for each in emulated]
-    fitted = _Distillery(settings, groups, trainer).networks(emulated)
+    fitted = yield from _Distillery(settings, groups, trainer).networks(emulated)
     return [_of_raw_data(*pair, settings) for pair in zip(fitted, emulated, strict=True)]
 
 
@@ -42,32 +44,34 @@ class _Distillery:
     groups: Groups
     trainer: Trainer
 
-    def networks(self, emulated: Sequence[Estimator]) -> list[Estimator]:
+    def networks(self, emulated: Sequence[Estimator]) -> Training[list[Estimator]]:
         """A guided network sees the data only through its guide, so one serves every fold without
         carrying anything of one emulator over to another."""
-        first, *others = emulated
+        first, others = emulated[0], list(enumerate(emulated))[1:]
         if not self.settings.guide:
-            return [self._unguided(each, fold) for fold, each in enumerate(emulated)]
-        shared = self._job(first, min(DRAWS * len(emulated), MAX_DRAWS), "draws", guide=True).fit()
+            return (yield from together(starmap(self._unguided, enumerate(emulated))))
+        count = min(DRAWS * len(emulated), MAX_DRAWS)
+        shared = yield from self._job(first, count, "draws", guide=True).fit()
         if self.settings.guide == "auto":
             tested = self._draws(first, TESTED_DRAWS, "test")
             exact = replace(first, shape=shared.shape, preprocessing=shared.preprocessing)
             score, allowance = self._score(shared, tested), SHORTFALL * self.groups.prior.dimensions
             if score < self._score(exact, tested) - allowance:
-                rival = self._unguided(first, 0)
+                rival = yield from self._unguided(0, first)
                 if self._score(rival, tested) > score:
-                    return [rival, *(self._unguided(e, fold) for fold, e in enumerate(others, 1))]
-        return [shared, *(self._guided_by(each, shared) for each in others)]
+                    return [rival, *(yield from together(starmap(self._unguided, others)))]
+        rest = yield from together(self._guided_by(*each, shared) for each in others)
+        return [shared, *rest]
 
-    def _unguided(self, emulated: Estimator, fold: int) -> Estimator:
+    def _unguided(self, fold: int, emulated: Estimator) -> Training[Estimator]:
         """A guide fails mostly where there are several modes, which a mixture suits."""
         stated = self.settings.architecture
         changes = {"guide": False, "architecture": "mixture" if stated == "auto" else stated}
         return self._job(emulated, DRAWS, f"draws of fold {fold + 1}", **changes).fit()
 
-    def _guided_by(self, emulated: Estimator, shared: Estimator) -> Estimator:
+    def _guided_by(self, fold: int, emulated: Estimator, shared: Estimator) -> Training[Estimator]:
         assert shared.guide
-        guide = self._job(emulated, GUIDE_DRAWS, "guide").guide
+        guide = yield from self._job(emulated, GUIDE_DRAWS, f"guide of fold {fold + 1}").fit_guide()
         guide.prior_mean = shared.guide.prior_mean
         guide.prior_precision = shared.guide.prior_precision
         return replace(shared, guide=guide)

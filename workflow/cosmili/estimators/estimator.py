@@ -20,6 +20,7 @@ from cosmili.estimators.learned import Blueprint, Learned, LearnedLikelihood, Le
 from cosmili.estimators.maps.front import Front
 from cosmili.estimators.networks import ROWS_TO_EMBED
 from cosmili.estimators.options import EstimatorSettings
+from cosmili.estimators.placement import applied
 from cosmili.estimators.preprocessing import Preprocessing
 from cosmili.estimators.success import Success
 
@@ -59,7 +60,7 @@ class Estimator:
 
     def network_input(self, x: Array) -> Tensor:
         """What the network was trained on. A guided one has no embedding."""
-        y = as_tensor(self.preprocessing(self._inputs(x)))
+        y = applied(self.preprocessing.steps, self._inputs(x))
         return self.guide(y) if self.guide else y
 
     def sample(self, x: Array, count: int, rng: Generators) -> Array:
@@ -124,7 +125,7 @@ class Estimator:
 
     @torch.no_grad()
     def _embedded(self, x: Array) -> Tensor:
-        y = as_tensor(self.preprocessing(self._inputs(x)))
+        y = applied(self.preprocessing.steps, self._inputs(x))
         return torch.cat([self.network.embedding(rows) for rows in y.split(ROWS_TO_EMBED)])
 
     def _summaries(self, x: Array) -> Tensor:

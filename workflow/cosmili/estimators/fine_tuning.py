@@ -7,17 +7,18 @@ from cosmili.estimators.batch_loader import BatchLoader, TrainingSet
 from cosmili.estimators.estimator import Estimator
 from cosmili.estimators.history import loss_history
 from cosmili.estimators.kinds import kind_of
-from cosmili.estimators.loop import Fit, Trainer
+from cosmili.estimators.loop import Fit
 from cosmili.estimators.networks import Network
 from cosmili.estimators.schedules import full_schedule
 from cosmili.estimators.success import fit_success
+from cosmili.estimators.trainer import Trainer, Training
 
 # Shares of a new network's learning rate. The biases go first: a shift is the commonest fault of a
 # cheap model, and all the weights together would learn the few rows by heart before mending it.
 RATES = {"biases": 0.5, "weights": 0.1}
 
 
-def fine_tune(pretrained: Estimator, trainer: Trainer, data: TrainingSet) -> Estimator:
+def fine_tune(pretrained: Estimator, trainer: Trainer, data: TrainingSet) -> Training[Estimator]:
     """Its preprocessing, guide and summariser stay as they are."""
     settings, network = pretrained.settings, deepcopy(pretrained.network)
     assert isinstance(network, Network)
@@ -31,9 +32,9 @@ def fine_tune(pretrained: Estimator, trainer: Trainer, data: TrainingSet) -> Est
         # So few validation rows would stop the biases by chance, before they arrive.
         patient = settings.model_copy(update={"patience": 1} if stage == "biases" else {})
         trainer.add(stage, Fit(network, loader, replace(full, rate=share * full.rate), patient))
-        trainer.finish(stage)
+        yield from trainer.finish(stage)
     records = {stage: trainer.fits[stage].record for stage in RATES}
     history = deepcopy(pretrained.history) | loss_history(records["weights"], records, 0)
     history |= {"rows": data.rows, "validation_rows": data.held_out, "failed_rows": data.failed}
-    success = fit_success(trainer, settings, data)
+    success = yield from fit_success(trainer, settings, data)
     return replace(pretrained, network=network, history=history, success=success)

@@ -17,11 +17,12 @@ from cosmili.estimators.estimator import Estimator
 from cosmili.estimators.guide import Guide
 from cosmili.estimators.history import loss_history
 from cosmili.estimators.kinds import LIKELIHOOD, POSTERIOR, Kind, kind_of
-from cosmili.estimators.layers import as_tensor
 from cosmili.estimators.learned import Blueprint, Learned
-from cosmili.estimators.loop import Fit, Schedule, Trainer
+from cosmili.estimators.lockstep import regroup
+from cosmili.estimators.loop import Fit, Schedule
 from cosmili.estimators.networks import LEARNED_COMPRESSIONS, Likelihood, Network
 from cosmili.estimators.options import EstimatorSettings, PosteriorSettings
+from cosmili.estimators.placement import applied
 from cosmili.estimators.policy import Candidate, Choice, Compression, choose_candidates
 from cosmili.estimators.preprocessing import Preprocessing, fit_preprocessing
 from cosmili.estimators.schedules import full_schedule, shortened, stretch
@@ -29,6 +30,7 @@ from cosmili.estimators.screening import BLUR, lattice_steps
 from cosmili.estimators.selection import halve, try_briefly
 from cosmili.estimators.steps import Scale
 from cosmili.estimators.success import fit_success
+from cosmili.estimators.trainer import Trainer, Training
 
 # The shares of a full schedule that a guide's two networks get.
 GUIDE_START, GUIDE_MODEL = 0.08, 0.35
@@ -41,12 +43,13 @@ def fit_estimator(
     data: TrainingSet,
     derivatives: Array | None = None,
     noise: Array | None = None,
-) -> Estimator:
+) -> Training[Estimator]:
     prepared = fit_preprocessing(settings, *data.independent_sample, derivatives, data, noise)
     job = Job(trainer, data, settings, *prepared)
     if job.kind.models_data and job.compression.name in LEARNED_COMPRESSIONS:
-        job = job.on_learned_summaries()
-    estimator = replace(job.fit(), success=fit_success(trainer, settings, data))
+        job = yield from job.on_learned_summaries()
+    fitted = yield from job.fit()
+    estimator = replace(fitted, success=(yield from fit_success(trainer, settings, data)))
     estimator.history["seconds"] = trainer.seconds
     return estimator
 
@@ -62,7 +65,7 @@ def on_draws(
 
 @dataclass(frozen=True)
 class Job:
-    """One training set under one preprocessing. Its loaders and guide are made on first use."""
+    """One training set under one preprocessing. Its loaders are made on first use."""
 
     trainer: Trainer
     data: TrainingSet
@@ -78,7 +81,7 @@ class Job:
     def kind(self) -> Kind:
         return kind_of(self.settings)
 
-    def fit(self) -> Estimator:
+    def fit(self) -> Training[Estimator]:
         values = self.preprocessing.scale.sd.size
         name, reason, _ = self.compression
         shortlist = choose_candidates(
@@ -87,24 +90,26 @@ class Job:
         choices, margin = [_choice("compression", name, reason)], self.kind.margin(values)
         if shortlist.brief:
             job = replace(self, brief=True)
-            winner, reason = try_briefly(self.trainer, list(shortlist.brief), job._enter, margin)
+            brief = list(shortlist.brief)
+            winner, reason = yield from try_briefly(self.trainer, brief, job._enter, margin)
             choices += [_choice("candidate", each, shortlist.brief[each]) for each in job.entered]
             if winner:
                 return job._estimator(winner, [*choices, _choice("architecture", winner, reason)])
             choices.append(_choice("schedule", "full", reason))
         choices += [_choice("candidate", *listed) for listed in shortlist.full.items()]
-        winner, reason = halve(
+        yield from regroup()
+        winner, reason = yield from halve(
             self.trainer, list(shortlist.full), self._enter, margin, stretch(self.settings)
         )
-        self.trainer.finish(self.entered[winner])
+        yield from self.trainer.finish(self.entered[winner])
         return self._estimator(winner, [*choices, _choice("architecture", winner, reason)])
 
-    def on_learned_summaries(self) -> "Job":
+    def on_learned_summaries(self) -> Training["Job"]:
         """NLE's loss would let learned summaries collapse, so an NPE learns them first."""
         latent, x = self.data.independent_sample
         first = {"architecture": "mixture", "summaries": self.settings.summaries or latent.shape[1]}
         settings = PosteriorSettings.model_validate(dict(self.settings) | first)
-        summariser = replace(self, settings=settings, entered={}).fit()
+        summariser = yield from replace(self, settings=settings, entered={}).fit()
         plain = PosteriorSettings(compression="none")
         preprocessing, _ = fit_preprocessing(plain, latent, summariser.summarise(x), None)
         return replace(self, preprocessing=preprocessing, summariser=summariser)
@@ -119,7 +124,7 @@ class Job:
             self.preprocessing,
             network,
             self._history(winner) | {"choices": choices},
-            guide=self.guide if winner.guided else None,
+            guide=self._guide if winner.guided else None,
             summariser=self.summariser,
         )
 
@@ -136,7 +141,8 @@ class Job:
         return self.preprocessing.unscaled(self.summariser.summarise(x) if self.summariser else x)
 
     def _prepare(self, x: Array, rng: np.random.Generator) -> Tensor:
-        return as_tensor(self.preprocessing.scale(self._unscaled(x)))
+        x = self.summariser.summarise(x) if self.summariser else x
+        return applied(self.preprocessing.steps, x)
 
     @cached_property
     def _loader(self) -> BatchLoader:
@@ -147,19 +153,21 @@ class Job:
         blur = BLUR * lattice_steps(self._unscaled(self.data.independent_sample[1]))
 
         def prepare(x: Array, rng: np.random.Generator) -> Tensor:
-            values = self._unscaled(x)
-            return as_tensor(self.preprocessing.scale(rng.normal(values, blur)))
+            return applied([self.preprocessing.scale], rng.normal(self._unscaled(x), blur))
 
         return BatchLoader(self.data, prepare) if blur.any() else self._loader
 
     @cached_property
     def _guided_loader(self) -> BatchLoader:
-        return BatchLoader(self.data, lambda x, rng: self.guide(self._prepare(x, rng)))
+        return BatchLoader(self.data, lambda x, rng: self._guide(self._prepare(x, rng)))
 
     @cached_property
-    def guide(self) -> Guide:
+    def _guide(self) -> Guide:
         torch.manual_seed(derive_seed(self.trainer.seed, "guide"))
-        guide = Guide(self._dimensions, self.settings, self.preprocessing.scale, self.emulator)
+        return Guide(self._dimensions, self.settings, self.preprocessing.scale, self.emulator)
+
+    def fit_guide(self) -> Training[Guide]:
+        guide = self._guide
         parts = (POSTERIOR, guide.start, GUIDE_START), (LIKELIHOOD, guide.model, GUIDE_MODEL)
         for kind, network, share in parts:
             if not isinstance(network, Network):
@@ -170,11 +178,13 @@ class Job:
             name = f"{'brief ' * self.brief}guide's {kind.tag}"
             network.start_from(*loader.independent_sample)
             self.trainer.add(name, Fit(network, loader, short, self.settings))
-            self.trainer.finish(name)
+            yield from self.trainer.finish(name)
         guide.initialise(self._loader.sample[0])
         return guide
 
-    def _enter(self, candidate: Candidate) -> str:
+    def _enter(self, candidate: Candidate) -> Training[str]:
+        if candidate.guided and not any(e.guided and e.brief == self.brief for e in self.entered):
+            yield from self.fit_guide()
         blueprint, loader = self._plan(self.kind, candidate)
         name = f"{self.kind.tag} {candidate}"
         torch.manual_seed(derive_seed(self.trainer.seed, name))
@@ -182,7 +192,7 @@ class Job:
         network.start_from(*loader.independent_sample)
         # A Gaussian likelihood is often exact and the quickest to sample, so rivals face its best.
         if isinstance(network, Likelihood) and GAUSSIAN in self.entered:
-            self.trainer.finish(self.entered[GAUSSIAN])
+            yield from self.trainer.finish(self.entered[GAUSSIAN])
             network.adopt(self.trainer.fits[self.entered[GAUSSIAN]].network)
         schedule = self._schedule(self.kind, blueprint, loader)
         self.trainer.add(name, Fit(network, loader, schedule, self.settings))

@@ -8,7 +8,7 @@ import numpy as np
 
 from cosmili.core.arrays import Array
 from cosmili.core.failures import valid_rows
-from cosmili.estimators.batch_loader import TrainingSet
+from cosmili.estimators.batch_loader import TrainingSet, sets_that_fit
 from cosmili.estimators.groups import Block, Groups
 
 MAX_TESTED, MAX_TESTED_VALUES = 600, 10**7
@@ -44,6 +44,11 @@ class Folds:
                 break
         latent, x = (np.concatenate(arrays) for arrays in zip(*found, strict=True))
         return latent, x
+
+    @cached_property
+    def at_once(self) -> int:
+        """How many of their training sets may be in memory together."""
+        return sets_that_fit(self.source, self.memory_bytes)
 
     @cached_property
     def _starts(self) -> Array:

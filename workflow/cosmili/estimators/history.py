@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from cosmili.estimators.loop import Record
+from cosmili.estimators.checkpoint import Record
 
 
 def loss_history(winner: Record, candidates: Mapping[str, Record], offset: float) -> dict[str, Any]:

@@ -49,7 +49,17 @@ def default_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
-def as_tensor(array: Array) -> Tensor:
+def device_memory() -> tuple[int, int] | None:
+    """A GPU's bytes: those that are free or in torch's cache, and all."""
+    if (device := default_device()).type != "cuda":
+        return None
+    free, total = torch.cuda.mem_get_info(device)
+    return free + torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device), total
+
+
+def as_tensor(array: Array | Tensor) -> Tensor:
+    if isinstance(array, Tensor):
+        return array.float()
     return torch.from_numpy(np.array(array, dtype=np.float32, order="C")).to(default_device())
 
 

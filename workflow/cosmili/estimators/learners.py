@@ -11,15 +11,17 @@ from cosmili.estimators.estimator import Estimator
 from cosmili.estimators.fine_tuning import fine_tune
 from cosmili.estimators.fitting import fit_estimator
 from cosmili.estimators.folds import Folds
-from cosmili.estimators.loop import Trainer
+from cosmili.estimators.lockstep import complete
 from cosmili.estimators.options import EstimatorSettings
 from cosmili.estimators.policy import why_not_emulate
 from cosmili.estimators.success import learn_success
+from cosmili.estimators.trainer import Trainer, Training
 
-Learner = Callable[[Trainer, TrainingSet], Estimator]
+Learner = Callable[[Trainer, TrainingSet], Training[Estimator]]
 
 POLYNOMIAL, PROCESS, NETWORK = "polynomial emulator", "Gaussian-process emulator", "network"
 CORRECTED, FINE_TUNED = "pretrained emulator", "pretrained network"
+NETWORKS = (NETWORK, FINE_TUNED)
 
 
 @dataclass(frozen=True)
@@ -51,17 +53,21 @@ class Learners:
         simulations = len(self._first.independent_sample[0])
         return why_not_emulate(self.settings, simulations=simulations, **sizes)
 
-    def _network(self, trainer: Trainer, data: TrainingSet) -> Estimator:
+    def _network(self, trainer: Trainer, data: TrainingSet) -> Training[Estimator]:
         return fit_estimator(trainer, self.settings, data, self.derivatives)
 
-    def _emulator(self, trainer: Trainer, data: TrainingSet, *, process: bool) -> Estimator:
+    def _emulator(
+        self, trainer: Trainer, data: TrainingSet, *, process: bool
+    ) -> Training[Estimator]:
         return self._finished(Emulation.fit(self._units, data, process=process), trainer, data)
 
-    def _corrected(self, trainer: Trainer, data: TrainingSet) -> Estimator:
+    def _corrected(self, trainer: Trainer, data: TrainingSet) -> Training[Estimator]:
         return self._finished(self._cheap_emulation.corrected(data), trainer, data)
 
-    def _finished(self, emulation: Emulation, trainer: Trainer, data: TrainingSet) -> Estimator:
-        success = learn_success(trainer, self.settings, data) if data.failed else None
+    def _finished(
+        self, emulation: Emulation, trainer: Trainer, data: TrainingSet
+    ) -> Training[Estimator]:
+        success = (yield from learn_success(trainer, self.settings, data)) if data.failed else None
         estimator = replace(emulation.estimator(), success=success)
         estimator.history.update(rows=data.rows, validation_rows=0, failed_rows=data.failed)
         return estimator
@@ -88,4 +94,4 @@ class Learners:
 
     @cached_property
     def _cheap_network(self) -> Estimator:
-        return self._network(self.trainer.for_part("pretraining"), self._cheap)
+        return complete(self._network(self.trainer.for_part("pretraining"), self._cheap))

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, fields
+from itertools import count, takewhile
 from pathlib import Path
 from typing import get_args
 
@@ -28,7 +29,7 @@ from cosmili.estimators.success import Success
 from cosmili.usercode.reference import CodeReference
 
 DESCRIPTION, WEIGHTS, SUMMARISER = "estimator.json", "weights.safetensors", "summariser"
-CODE, FOLD, FRONT = "code", "fold-{}", "maps.safetensors"
+CODE, FOLD, OTHER, FRONT = "code", "fold-{}", "other-{}", "maps.safetensors"
 STEPS = {kind.__name__: kind for kind in get_args(Step)}
 
 
@@ -67,13 +68,24 @@ def save_folds(ensemble: Ensemble, folder: Path) -> None:
         save_estimator(member, folder / FOLD.format(fold) if fold else folder)
 
 
+def save_members(members: Sequence[Ensemble], folder: Path) -> None:
+    """Those of one job, each with its folds. The others lie within the folder of the first."""
+    for number, member in enumerate(members):
+        save_folds(member, folder / OTHER.format(number) if number else folder)
+
+
 def load_estimator(folders: Path | str | Sequence[Path | str]) -> Ensemble:
     """The members saved in these folders, on a GPU if there is one."""
     listed = [folders] if isinstance(folders, Path | str) else folders
-    members = [member for folder in listed for member in _load_folds(Path(folder))]
+    members = [member for folder in listed for member in _load_job(Path(folder))]
     if len({(m.blueprint.method, m.blueprint.dimensions, m.shape) for m in members}) != 1:
         raise InputError("an ensemble needs one or more members, of one method and one problem.")
     return Ensemble(members)
+
+
+def _load_job(folder: Path) -> list[Estimator]:
+    others = takewhile(Path.is_dir, (folder / OTHER.format(number) for number in count(1)))
+    return [member for each in (folder, *others) for member in _load_folds(each)]
 
 
 def _load_folds(folder: Path) -> list[Estimator]:

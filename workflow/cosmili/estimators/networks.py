@@ -20,6 +20,8 @@ ROWS_TO_EMBED = 256
 
 
 class Network(nn.Module):
+    stackable = True  # its loss draws no random numbers, changes no buffer, and passes through vmap
+
     def initialise(self, latent: Tensor, y: Tensor) -> None:
         """Set the starting weights from a linear fit to these rows."""
 
@@ -40,6 +42,7 @@ class EmbeddingNetwork(Network, Learned):
         super().__init__()
         if not isinstance(settings.compression, str):
             self.embedding = user_embedding(settings.compression, blueprint.shape)
+            self.stackable = False
         elif blueprint.compression in LEARNED_COMPRESSIONS:
             size = settings.summaries or max(2 * blueprint.dimensions, 8)
             self.embedding = Embedding(blueprint.compression, blueprint.shape, size, settings.width)

@@ -58,7 +58,11 @@ class EstimatorSettings(MethodSettings):
     """For NPE and NRE: start from the best fit and Fisher matrix of a quickly learned Gaussian
     likelihood, which suits narrow posteriors. `auto` tries with and without."""
     members: Count = 1
-    """The size of the ensemble. Each member is a job of its own."""
+    """The size of the ensemble."""
+    # Left out of dumps at its default, so that it is in no key until it is used.
+    members_per_job: Count = Field(default=1, exclude_if=lambda count: count == 1)
+    """How many members one job trains, as a stack. Raise it to fill a GPU; on CPUs, a job for each
+    uses more cores."""
     stream: bool = False
     """Train every epoch after the first on fresh simulations, as many as the training set has."""
     pretraining: bool = True

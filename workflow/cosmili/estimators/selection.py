@@ -3,8 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from cosmili.estimators.loop import Trainer
+from cosmili.estimators.lockstep import together
 from cosmili.estimators.policy import Candidate
+from cosmili.estimators.trainer import Trainer, Training
 
 # All candidates run through the first share of their schedules. The best goes on to the second
 # beside the runner-up, unless that is too many nats behind.
@@ -12,7 +13,8 @@ FIRST_STAGE, SECOND_STAGE, TOO_FAR_BEHIND = 0.15, 0.35, 0.3
 # A brief training stands if its second half gains fewer nats than this, and a guide than that.
 SETTLED, GUIDE_GAIN = 0.08, 0.1
 
-Enter = Callable[[Candidate], str]  # adds a candidate to the trainer, and gives its name there
+# Adds a candidate to the trainer, and gives its name there.
+Enter = Callable[[Candidate], Training[str]]
 
 
 class Selection(NamedTuple):
@@ -22,15 +24,14 @@ class Selection(NamedTuple):
 
 def try_briefly(
     trainer: Trainer, candidates: Sequence[Candidate], enter: Enter, margin: float
-) -> Selection:
+) -> Training[Selection]:
     """Of a plain and a guided candidate. Neither wins unless the posterior proves easy."""
     losses = []
     for candidate in candidates:
-        trainer.run(name := enter(candidate))
-        if not trainer.late_gain(name) <= SETTLED:
+        name = yield from enter(candidate)
+        if not (yield from trainer.late_gain(name)) <= SETTLED:
             return Selection(None, f"The {candidate} was still improving when its schedule ended.")
-        trainer.finish(name)
-        losses.append(trainer.fits[name].record.best()[0])
+        losses.append((yield from trainer.finish(name)))
     plain, guided = losses
     if guided < plain - GUIDE_GAIN:
         gain = f"A guide gained {plain - guided:.2f} nats in a brief training"
@@ -44,28 +45,29 @@ def try_briefly(
 
 def halve(
     trainer: Trainer, candidates: Sequence[Candidate], enter: Enter, margin: float, stretch: int
-) -> tuple[Candidate, str]:
+) -> Training[tuple[Candidate, str]]:
     """The best validation loss wins, with a handicap of `margin` for each place down the list.
 
     The stages are no longer for a schedule that is stretched. Also gives the reason.
     """
     names: dict[Candidate, str] = {}
 
-    def ranked(entrants: Sequence[Candidate], share: float) -> dict[Candidate, float]:
+    def ranked(entrants: Sequence[Candidate], share: float) -> Training[dict[Candidate, float]]:
+        found = yield from together(trainer.run(names[each], share / stretch) for each in entrants)
         losses = {
-            each: trainer.run(names[each], share / stretch) + margin * candidates.index(each)
-            for each in entrants
+            each: loss + margin * candidates.index(each)
+            for each, loss in zip(entrants, found, strict=True)
         }
         return dict(sorted(losses.items(), key=lambda item: item[1]))
 
     for candidate in candidates:
-        names[candidate] = enter(candidate)
-        trainer.run(names[candidate], FIRST_STAGE / stretch)
+        names[candidate] = yield from enter(candidate)
+        yield from trainer.run(names[candidate], FIRST_STAGE / stretch)
     # Ranked only now, since entering a candidate may have finished an earlier one.
-    losses = ranked(candidates, FIRST_STAGE)
+    losses = yield from ranked(candidates, FIRST_STAGE)
     first, *others = losses
     close = [each for each in others[:1] if losses[each] < losses[first] + TOO_FAR_BEHIND]
-    final = ranked([first, *close], SECOND_STAGE)
+    final = yield from ranked([first, *close], SECOND_STAGE)
     if not others:
         return first, "It was the only candidate."
     stage, losses = ("second", final) if close else ("first", losses)

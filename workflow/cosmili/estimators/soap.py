@@ -1,12 +1,15 @@
 """SOAP (Vyas et al. 2024): Adam in the eigenbasis of each matrix's gradient covariance.
 
-All parameters are views of one flat vector, so that clipping, Adam, decay and averaging are one
-operation each. Nothing here waits for the device, and `torch.optim`, which takes as long to import
-as torch itself, is not needed.
+It steps a stack of networks of one shape. The parameters of each are views of one row of a matrix,
+so that clipping, Adam, decay and averaging are one operation each, and matrices of equal shape are
+rotated as one batch. Nothing here waits for the device, and `torch.optim`, which takes as long to
+import as torch itself, is not needed.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import partial
+from itertools import accumulate
 
 import torch
 from torch import Tensor
@@ -24,34 +27,40 @@ MAX_SIDE = 512
 
 
 class Soap:
-    def __init__(self, parameters: Iterable[Tensor], weight_decay: float) -> None:
-        self.parameters = [p for p in parameters if p.requires_grad]
-        self.weights = torch.cat([p.detach().flatten() for p in self.parameters])
-        for parameter, view in zip(self.parameters, self._views(self.weights), strict=True):
-            parameter.data = view.view_as(parameter)
+    def __init__(self, networks: Sequence[Iterable[Tensor]], weight_decay: float) -> None:
+        """`networks` has the parameters of each."""
+        self.parameters = [[p for p in each if p.requires_grad] for each in networks]
+        first, flat = self.parameters[0], [p.detach().flatten() for r in self.parameters for p in r]
+        self.weights = torch.cat(flat).view(len(networks), -1)
+        parts = self.weights.split([p.numel() for p in first], dim=1)
+        # Each parameter, with a leading axis over the networks.
+        self.stacked = [part.view(-1, *p.shape) for part, p in zip(parts, first, strict=True)]
+        for row, own in enumerate(self.parameters):
+            for parameter, view in zip(own, self.stacked, strict=True):
+                parameter.data = view[row]
         self.decay = torch.cat(
-            [torch.full_like(p, weight_decay * (p.ndim > 1)).flatten() for p in self.parameters]
+            [torch.full_like(p, weight_decay * (p.ndim > 1)).flatten() for p in first]
         )
-        self.mean, self.square, self._work = self.weights.new_zeros(3, len(self.weights))
-        views = zip(*map(self._views, (self._work, self.mean, self.square)), strict=True)
-        self.frames = [Frame(*view) for view in views if view[0].ndim == 2]
+        self.mean, self.square, self._work = self.weights.new_zeros(3, *self.weights.shape)
+        self._runs = _runs(first)
+        self.frames = [Frame(*map(r.of, (self._work, self.mean, self.square))) for r in self._runs]
         self._precondition = Graphed(self._find_direction, self.weights.is_cuda)
 
-    @property
-    def state(self) -> dict[str, Tensor]:
-        """Every tensor that a step changes, to be read or filled in place."""
-        state = {"weights": self.weights, "mean": self.mean, "square": self.square}
-        for i, frame in enumerate(self.frames):
-            state |= {f"covariance.{i}.{side}": c for side, c in frame.covariances.items()}
-            state |= {f"basis.{i}.{side}": basis for side, basis in frame.bases.items()}
+    def state(self, row: int) -> dict[str, Tensor]:
+        """Every tensor that a step changes for one network, to be read or filled in place."""
+        state = {"weights": self.weights[row], "mean": self.mean[row], "square": self.square[row]}
+        for run, frame in zip(self._runs, self.frames, strict=True):
+            for place, i in enumerate(run.numbers, row * len(run.numbers)):
+                state |= {f"covariance.{i}.{s}": c[place] for s, c in frame.covariances.items()}
+                state |= {f"basis.{i}.{side}": b[place] for side, b in frame.bases.items()}
         return state
 
-    def differentiate(self, loss: Tensor) -> None:
-        """Take the gradient for the next step."""
-        gradients = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
-        work = torch.cat([gradient.flatten() for gradient in gradients], out=self._work)
+    def take(self, gradients: Sequence[Tensor]) -> None:
+        """Those of `stacked` for the next step. Each network's are clipped on their own."""
+        rows = len(work := self._work)
+        torch.cat([gradient.reshape(rows, -1) for gradient in gradients], dim=1, out=work)
         work.nan_to_num_(0.0, 0.0, 0.0)
-        work.mul_((MAX_GRADIENT_NORM / work.norm()).clamp(max=1.0))
+        work.mul_((MAX_GRADIENT_NORM / work.norm(dim=1, keepdim=True)).clamp(max=1.0))
 
     def step(self, rate: float, count: int) -> None:
         """Take step number `count`, from 1."""
@@ -70,52 +79,90 @@ class Soap:
         torch.div(self.mean, self.square.sqrt().add_(1e-10), out=work)
         side_by_side([frame.rotate_back for frame in self.frames], work.device)
 
-    def _views(self, flat: Tensor) -> list[Tensor]:
-        """Each parameter's part of a flat vector; a convolution's kernel as a matrix."""
-        parts = flat.split([p.numel() for p in self.parameters])
-        return [
-            part.view(len(p), -1) if p.ndim > 1 else part
-            for part, p in zip(parts, self.parameters, strict=True)
-        ]
+
+@dataclass
+class _Run:
+    """Matrices of one shape at even distances in a row, which one view can therefore hold."""
+
+    shape: tuple[int, int]
+    starts: list[int]
+    numbers: list[int]  # among all the matrices
+
+    @property
+    def gap(self) -> int:
+        return self.starts[1] - self.starts[0] if self.starts[1:] else 1
+
+    def takes(self, shape: tuple[int, int], start: int) -> bool:
+        return shape == self.shape and (not self.starts[1:] or start == self.starts[-1] + self.gap)
+
+    def of(self, flat: Tensor) -> Tensor:
+        """Of shape (networks, matrices, rows, columns)."""
+        size, strides = (len(flat), len(self.starts)), (flat.stride(0), self.gap)
+        view = flat[:, self.starts[0] :]
+        return view.as_strided((*size, *self.shape), (*strides, self.shape[1], 1))
+
+
+def _runs(parameters: Sequence[Tensor]) -> list[_Run]:
+    """Of the matrices that are rotated. A convolution's kernel counts as one."""
+    starts, runs = accumulate((p.numel() for p in parameters), initial=0), list[_Run]()
+    matrices = [(p, start) for p, start in zip(parameters, starts, strict=False) if p.ndim > 1]
+    for number, (matrix, start) in enumerate(matrices):
+        shape = len(matrix), matrix.shape[1:].numel()
+        if not (run := next((each for each in runs if each.takes(shape, start)), None)):
+            runs.append(run := _Run(shape, [], []))
+        run.starts.append(start)
+        run.numbers.append(number)
+    return [run for run in runs if min(run.shape) <= MAX_SIDE]
 
 
 class Frame:
-    """The eigenbases of G Gᵀ (side 0) and Gᵀ G (side 1) for one matrix, and its moments in them."""
+    """The eigenbases of G Gᵀ (side 0) and Gᵀ G (side 1) for some matrices, and the moments in them.
+
+    It is given views of shape (networks, matrices, rows, columns), and joins the first two axes.
+    """
 
     def __init__(self, work: Tensor, mean: Tensor, square: Tensor) -> None:
         self.work, self.mean, self.square = work, mean, square
-        sides = {side: size for side, size in enumerate(work.shape) if size <= MAX_SIDE}
-        self.bases = {side: torch.eye(size, device=work.device) for side, size in sides.items()}
+        self.bases = {
+            side: torch.eye(size, device=work.device).repeat(work.shape[:2].numel(), 1, 1)
+            for side, size in enumerate(work.shape[2:])
+            if size <= MAX_SIDE
+        }
         self.covariances = {side: 1e-12 * basis for side, basis in self.bases.items()}
 
     def enter(self, observe: bool, turn: bool) -> None:
+        gradient = self.work.flatten(0, 1)
         if observe:
-            self.observe()
+            self._observe(gradient)
         if turn:
-            self.turn()
-        self.rotate()
+            self._turn()
+        left = self.bases[0].mT.bmm(gradient) if 0 in self.bases else gradient
+        _fill(self.work, left.bmm(self.bases[1]) if 1 in self.bases else left)
 
-    def observe(self) -> None:
+    def rotate_back(self) -> None:
+        direction = self.work.flatten(0, 1)
+        left = self.bases[0].bmm(direction) if 0 in self.bases else direction
+        _fill(self.work, left.bmm(self.bases[1].mT) if 1 in self.bases else left)
+
+    def _observe(self, gradient: Tensor) -> None:
         for side, covariance in self.covariances.items():
-            g = self.work.T if side else self.work
-            covariance.addmm_(g, g.T, beta=COVARIANCE_MOMENTUM)
+            g = gradient.mT if side else gradient
+            covariance.baddbmm_(g, g.mT, beta=COVARIANCE_MOMENTUM)
 
-    def turn(self) -> None:
+    def _turn(self) -> None:
         """One power iteration towards the eigenvectors, with the moments carried along."""
         for side, basis in self.bases.items():
             image = self.covariances[side] @ basis
-            eigenvalues = (basis * image).sum(0)
-            image = image / eigenvalues.max().clamp(min=1e-30) + 1e-6 * basis
-            turned = torch.linalg.qr(image[:, eigenvalues.argsort(descending=True)]).Q
-            change = basis.T @ turned
+            eigenvalues = (basis * image).sum(1, keepdim=True)
+            image = image / eigenvalues.amax(2, keepdim=True).clamp(min=1e-30) + 1e-6 * basis
+            order = eigenvalues.argsort(descending=True).expand_as(image)
+            turned = torch.linalg.qr(image.gather(2, order)).Q
+            change = basis.mT @ turned
             for moment, matrix in (self.mean, change), (self.square, change.square()):
-                moment.copy_(moment @ matrix if side else matrix.T @ moment)
+                joined = moment.flatten(0, 1)
+                _fill(moment, joined @ matrix if side else matrix.mT @ joined)
             basis.copy_(turned)
 
-    def rotate(self) -> None:
-        left = self.bases[0].T @ self.work if 0 in self.bases else self.work
-        self.work.copy_(left @ self.bases[1] if 1 in self.bases else left)
 
-    def rotate_back(self) -> None:
-        left = self.bases[0] @ self.work if 0 in self.bases else self.work
-        self.work.copy_(left @ self.bases[1].T if 1 in self.bases else left)
+def _fill(view: Tensor, matrices: Tensor) -> None:
+    view.copy_(matrices.view_as(view))

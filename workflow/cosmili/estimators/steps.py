@@ -1,4 +1,7 @@
-"""The fixed maps that take raw data to a network's input. They work in double precision."""
+"""The fixed maps that take raw data to a network's input. They work in double precision.
+
+They are fitted with NumPy. Applying one takes tensors just as well, once its own arrays are such.
+"""
 
 from dataclasses import dataclass
 from typing import Self
@@ -43,7 +46,8 @@ class Scale:
     sd: Array
 
     def __call__(self, x: Array) -> Array:
-        return (np.arcsinh((x - self.centre) / self.width) - self.mean) / self.sd
+        z = (x - self.centre) / self.width
+        return ((np.arcsinh(z) if isinstance(z, np.ndarray) else z.asinh()) - self.mean) / self.sd
 
     def log_jacobian(self, x: Array) -> Array:
         """ln dy/dx of each value."""

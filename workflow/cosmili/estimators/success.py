@@ -9,9 +9,10 @@ from torch import Tensor, nn
 from cosmili.core.seeds import derive_seed
 from cosmili.estimators.batch_loader import BatchLoader, TrainingSet
 from cosmili.estimators.layers import Perceptron, as_tensor, parameter_features
-from cosmili.estimators.loop import Fit, Schedule, Trainer
+from cosmili.estimators.loop import Fit, Schedule
 from cosmili.estimators.networks import Network
 from cosmili.estimators.options import EstimatorSettings
+from cosmili.estimators.trainer import Trainer, Training
 
 EPOCHS, RATE = 30, 0.01
 STEPS_PER_EPOCH, MIN_BATCH_ROWS = 30, 32
@@ -35,13 +36,17 @@ class Success(Network):
         return nn.functional.binary_cross_entropy_with_logits(logit, y)
 
 
-def fit_success(trainer: Trainer, settings: EstimatorSettings, data: TrainingSet) -> Success | None:
+def fit_success(
+    trainer: Trainer, settings: EstimatorSettings, data: TrainingSet
+) -> Training[Success | None]:
     """None where it is not needed: no row failed, or the estimator learns the posterior."""
     needed = data.failed and not settings.learns_posterior
-    return learn_success(trainer, settings, data) if needed else None
+    return (yield from learn_success(trainer, settings, data)) if needed else None
 
 
-def learn_success(trainer: Trainer, settings: EstimatorSettings, data: TrainingSet) -> Success:
+def learn_success(
+    trainer: Trainer, settings: EstimatorSettings, data: TrainingSet
+) -> Training[Success]:
     outcomes = TrainingSet([data.outcomes], validation_fraction=0.1, labels=data.outcome_labels)
     loader = BatchLoader(outcomes, lambda valid, _: as_tensor(valid[:, 0]))
     torch.manual_seed(derive_seed(trainer.seed, "success"))
@@ -49,5 +54,5 @@ def learn_success(trainer: Trainer, settings: EstimatorSettings, data: TrainingS
     network.start_from(*loader.sample)
     schedule = Schedule(EPOCHS, RATE, max(loader.rows // STEPS_PER_EPOCH, MIN_BATCH_ROWS))
     trainer.add(name, Fit(network, loader, schedule, settings))
-    trainer.finish(name)
+    yield from trainer.finish(name)
     return network

@@ -9,8 +9,10 @@ from cosmili.core.arrays import Array
 from cosmili.estimators.batch_loader import TrainingSet
 from cosmili.estimators.estimator import Estimator
 from cosmili.estimators.fitting import fit_estimator
-from cosmili.estimators.loop import Trainer
+from cosmili.estimators.lockstep import complete
+from cosmili.estimators.loop import advance
 from cosmili.estimators.options import EstimatorSettings
+from cosmili.estimators.trainer import Trainer, Training
 
 MAX_ROWS, MAX_VALUES, MIN_ROWS = 10_000, 2_000_000, 250
 JITTER = 0.2
@@ -27,24 +29,26 @@ class _EpochCounter(Trainer):
         self.epochs: dict[str, int] = {}
         self.epoch_seconds: dict[str, float] = {}
 
-    def run(self, name: str, share: float = 1.0) -> float:
+    def run(self, name: str, share: float = 1.0) -> Training[float]:
+        yield []  # it asks for nothing, and times its own epochs
         fit = self.fits[name]
         for _ in range(0 if name in self.epochs else 2):  # the first warms up
             started = time.perf_counter()
-            fit.advance(self.seed)
+            advance([fit], [self.seed])
             self.epoch_seconds[name] = time.perf_counter() - started
             self.spent += self.epoch_seconds[name]
         self.epochs[name] = max(self.epochs.get(name, 0), math.ceil(share * fit.schedule.epochs))
         return fit.record.best()[0]
 
-    def late_gain(self, name: str) -> float:
+    def late_gain(self, name: str) -> Training[float]:
         """Only real simulations can show that a brief training will do."""
+        yield from self.run(name)
         if not self._genuine:
             return math.inf
         started = time.perf_counter()
-        Trainer.run(self, name)
+        yield from Trainer.run(self, name)
         self.spent += time.perf_counter() - started
-        return super().late_gain(name)
+        return (yield from super().late_gain(name))
 
 
 def estimate_training(
@@ -65,7 +69,7 @@ def _estimate_ours(
     settings: EstimatorSettings, data: TrainingSet, scale: float, genuine: bool
 ) -> tuple[float, Estimator]:
     started, trainer = time.perf_counter(), _EpochCounter(scale, genuine)
-    estimator = fit_estimator(trainer, settings, data)
+    estimator = complete(fit_estimator(trainer, settings, data))
     preparing = time.perf_counter() - started - trainer.spent
     training = sum(trainer.epochs[name] * each for name, each in trainer.epoch_seconds.items())
     training *= 1 if estimator.history["brief"] else USUAL_SHARE

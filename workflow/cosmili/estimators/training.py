@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,12 +15,18 @@ from cosmili.estimators.batch_loader import Block, TrainingSet
 from cosmili.estimators.estimator import Estimator
 from cosmili.estimators.fitting import fit_estimator
 from cosmili.estimators.groups import Groups
-from cosmili.estimators.loop import Trainer
+from cosmili.estimators.lockstep import complete
 from cosmili.estimators.maps.reduction import Reduction, Symmetries
 from cosmili.estimators.options import EstimatorSettings
+from cosmili.estimators.trainer import Trainer, Training
 
 
-def train(
+def train(settings: EstimatorSettings, source: Sequence[Block], **options: Any) -> Estimator:
+    """The `options` are those of `training`."""
+    return complete(training(settings, source, **options))
+
+
+def training(
     settings: EstimatorSettings,
     source: Sequence[Block],
     *,
@@ -32,7 +39,7 @@ def train(
     noise: Array | None = None,
     groups: Groups | None = None,
     symmetries: Symmetries | None = None,
-) -> Estimator:
+) -> Training[Estimator]:
     """Train one member on blocks of (latent, x) in random order, with NaN or inf in failed rows.
 
     `simulate(n)` gives fresh pairs if the settings stream. `derivatives` is the x of
@@ -64,7 +71,8 @@ def train(
     task = [settings.tag, settings.canonical(), seed, data.rows, len(data.sample[0])]
     # On a GPU, a network for the maps may come out otherwise when it is trained again.
     trainer.resume([*task, *([float(data.sample[1].sum())] if maps else [])])
-    estimator = fit_estimator(trainer, settings, data, derivatives, None if maps else noise)
+    noise = None if maps else noise
+    estimator = yield from fit_estimator(trainer, settings, data, derivatives, noise)
     return maps.of_maps(estimator) if maps else estimator
 
 

@@ -8,13 +8,14 @@ exchangeable with the draws, however poor the proposal (Andrieu, Doucet & Holens
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from cosmili.core.arrays import Array
 from cosmili.core.prior import Prior
 from cosmili.sampling.mixture import Mixture, fit_mixture
-from cosmili.sampling.particles import BatchedLogLikelihood
+from cosmili.sampling.particles import BatchedLogLikelihood, Particles, Task, run_together
 from cosmili.sampling.smc import QUICK, sample
 from cosmili.sampling.weights import largest_power, normalised
 
@@ -23,6 +24,7 @@ SKETCH = replace(
 )
 POWER = 0.4  # of the likelihood in the sketch, which thus reaches further than the posterior
 COMPONENTS, POINTS_TO_REFIT, POINTS_PER_DRAW, WIDER = 16, 1200, 7, 1.25
+POINTS_AT_ONCE = 2**18  # of all the observations that share a call of the likelihood
 
 
 def sample_beside(
@@ -45,26 +47,42 @@ def sample_beside(
         effort=SKETCH,
         progress=progress,
     )
-    sketches = [prior.to_latent(chain.theta) for chain in chains]
-    mixtures = [fit_mixture(each, np.ones(size), COMPONENTS) for each in sketches]
-
-    def weighed(points: Array, row: int, mixture: Mixture) -> tuple[Array, Array]:
-        values = np.fmax(log_likelihood(points[None], np.array([row]))[0], -np.inf)
-        return values, values + prior.latent_log_density(points) - mixture.log_density(points)
-
     latent = np.empty((len(truth), 1 + draws, prior.dimensions))
     likelihoods = np.empty(latent.shape[:2])
-    for row, (mixture, rng) in enumerate(zip(map(_widened, mixtures), rngs, strict=True)):
-        points = mixture.draw(POINTS_TO_REFIT, rng)
-        log_weights = weighed(points, row, mixture)[1].clip(-1e300)
-        weights = normalised(largest_power(log_weights, size / 2) * log_weights)
-        pooled = np.vstack([sketches[row], points]), np.append(np.full(size, 0.5 / size), weights)
-        mixture = _widened(fit_mixture(*pooled, COMPONENTS))
-        points = np.vstack([truth[row], mixture.draw(POINTS_PER_DRAW * draws, rng)])
-        values, log_weights = weighed(points, row, mixture)
-        chosen = [0, *rng.choice(len(points), draws, p=normalised(log_weights.clip(-1e300)))]
-        latent[row], likelihoods[row] = points[chosen], values[chosen]
+    at_once = max(POINTS_AT_ONCE // max(POINTS_TO_REFIT, POINTS_PER_DRAW * draws), 1)
+    for start in range(0, len(truth), at_once):
+        rows = np.arange(start, min(start + at_once, len(truth)))
+        tasks = [
+            _draw_beside(truth[row], prior.to_latent(chains[row].theta), draws, rngs[row])
+            for row in rows.tolist()
+        ]
+        found = run_together(tasks, partial(_among, log_likelihood, rows), prior)
+        latent[rows] = [particles.latent for particles, _ in found]
+        likelihoods[rows] = [particles.log_likelihood for particles, _ in found]
     return latent, likelihoods
+
+
+def _draw_beside(
+    truth: Array, sketch: Array, draws: int, rng: np.random.Generator
+) -> Task[Particles]:
+    size = len(sketch)
+    mixture = _widened(fit_mixture(sketch, np.ones(size), COMPONENTS))
+    points = yield mixture.draw(POINTS_TO_REFIT, rng)
+    log_weights = _log_weights(points, mixture)
+    weights = normalised(largest_power(log_weights, size / 2) * log_weights)
+    pooled = np.vstack([sketch, points.latent]), np.append(np.full(size, 0.5 / size), weights)
+    mixture = _widened(fit_mixture(*pooled, COMPONENTS))
+    points = yield np.vstack([truth, mixture.draw(POINTS_PER_DRAW * draws, rng)])
+    chosen = rng.choice(len(points), draws, p=normalised(_log_weights(points, mixture)))
+    return points[np.append(0, chosen)]
+
+
+def _log_weights(points: Particles, mixture: Mixture) -> Array:
+    return (points.log_target(1) - mixture.log_density(points.latent)).clip(-1e300)
+
+
+def _among(log_likelihood: BatchedLogLikelihood, rows: Array, latent: Array, some: Array) -> Array:
+    return log_likelihood(latent, rows[some])
 
 
 def _widened(mixture: Mixture) -> Mixture:

@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from cosmili.core.arrays import Array
 from cosmili.core.parts import Parts, texture_name
 from cosmili.estimators.layers import as_array, as_tensor
 from cosmili.estimators.maps.remainder import Remainder
 from cosmili.estimators.maps.templates import Templates
+from cosmili.estimators.placement import applied
 from cosmili.estimators.steps import Project, Scale, Select
 from cosmili.statistics.description import Description
 from cosmili.storage.shards import rows_per_chunk
@@ -28,18 +30,22 @@ class Learned:
     context: Project
     pixel_scales: dict[str, Scale]
 
-    def inputs(self, description: Description, features: Array, maps: Mapping[str, Array]) -> Array:
-        columns = [self.context(self.scale(features))]
+    def inputs(
+        self, description: Description, features: Array, maps: Mapping[str, Array]
+    ) -> Tensor:
+        columns = [applied([self.scale, self.context], features)]
         for name, grid in description.maps.items():
-            scaled = self.pixel_scales[name](grid.field.arranged(maps[name]))
-            columns.append(grid.weighted(scaled).reshape(len(scaled), -1))
-        return np.hstack(columns, dtype=np.float32, casting="same_kind")
+            scaled = applied([self.pixel_scales[name]], grid.field.arranged(maps[name]))
+            columns.append(
+                (scaled if grid.mask is None else scaled * as_tensor(grid.mask)).flatten(1)
+            )
+        return torch.cat(columns, dim=1)
 
     @torch.no_grad()
     def __call__(
         self, description: Description, features: Array, maps: Mapping[str, Array]
     ) -> Array:
-        return as_array(self.network(as_tensor(self.inputs(description, features, maps))))
+        return as_array(self.network(self.inputs(description, features, maps)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,19 +12,22 @@ from typing import cast
 import numpy as np
 import torch
 
+from cosmili.core.allocation import HELD_BYTES
 from cosmili.core.arrays import Array
 from cosmili.core.failures import valid_rows
 from cosmili.core.seeds import derive_rng, derive_seed
 from cosmili.estimators import linear
 from cosmili.estimators.batch_loader import Batch, BatchLoader, TrainingSet, batches
 from cosmili.estimators.fitting import fit_estimator
-from cosmili.estimators.layers import as_tensor, default_device
-from cosmili.estimators.loop import Fit, Schedule, Trainer
+from cosmili.estimators.layers import as_tensor, default_device, device_memory
+from cosmili.estimators.lockstep import complete
+from cosmili.estimators.loop import Fit, Schedule
 from cosmili.estimators.maps.front import Learned
 from cosmili.estimators.maps.remainder import Remainder
 from cosmili.estimators.maps.rows import PartRows, in_pieces
 from cosmili.estimators.options import PosteriorSettings
 from cosmili.estimators.steps import Project, Scale
+from cosmili.estimators.trainer import Trainer
 from cosmili.statistics.description import Description, rows_to_look_at
 from cosmili.statistics.fields import Symmetry
 
@@ -79,10 +82,9 @@ def learn_remainder(
     trainer.add(
         NAME, Fit(network, cast(BatchLoader, loader), schedule, PosteriorSettings(patience=0.3))
     )
-    gain = -trainer.run(NAME, TRIAL_SHARE)
+    gain = -complete(trainer.run(NAME, TRIAL_SHARE))
     if gain >= MIN_GAIN / 4:
-        trainer.finish(NAME)
-        gain = -trainer.run(NAME)
+        gain = -complete(trainer.finish(NAME))
     seen = f"A convolutional network, shown {trainer.fits[NAME].epoch * loader.rows:,} maps,"
     if gain < MIN_GAIN:
         return Outcome(None, f"{seen} added {gain:.2f} nats to them, and was left out.")
@@ -94,7 +96,8 @@ def _residuals(
 ) -> Array:
     """From a quick posterior of the `known` rows, whitened by that posterior."""
     part = trainer.for_part("the statistics alone")
-    posterior, found = fit_estimator(part, QUICK_POSTERIOR, TrainingSet([known], 0.1)), []
+    posterior = complete(fit_estimator(part, QUICK_POSTERIOR, TrainingSet([known], 0.1)))
+    found = []
     for start in range(0, len(latent), 2000):
         rows = slice(start, start + 2000)
         draws = posterior.sample(features[rows], DRAWS, derive_rng(part.seed, start))
@@ -141,11 +144,15 @@ class _Loader:
         count = len(self._training)
         self.largest_batch = int(np.clip(BATCH_VALUES // values, 8, BATCH_ROWS))
         self.rows = math.ceil(min(PIXELS / pixels, PASSES * count) / EPOCHS)
-        self._held = self._read(self._training) if count * values <= HELD_VALUES else None
+        memory = device_memory()
+        most = memory[0] // HELD_BYTES if memory else HELD_VALUES
+        self._held = self._read(self._training) if count * values <= most else None
         self._at_once = max(HELD_VALUES // (8 * values), self.largest_batch)
 
-    def epoch(self, number: int, batch_size: int, rng: np.random.Generator) -> Iterator[Batch]:
-        places = np.arange(number * self.rows, (number + 1) * self.rows) % len(self._training)
+    def epoch(
+        self, number: int, batch_size: int, rng: np.random.Generator, rows: int
+    ) -> Iterator[Batch]:
+        places = np.arange(number * rows, (number + 1) * rows) % len(self._training)
         for some in np.array_split(places, -(-len(places) // self._at_once)):
             if self._held:
                 (residuals, y), order = self._held, rng.permutation(some)
@@ -165,6 +172,4 @@ class _Loader:
                     maps = {name: part[kept] for name, part in parts.items()}
                     features = self._features[numbers[kept]]
                     found.append(self._learned.inputs(self._description, features, maps))
-        return as_tensor(self._residuals[wanted]), torch.from_numpy(np.concatenate(found)).to(
-            self.device
-        )
+        return as_tensor(self._residuals[wanted]), torch.cat(found)

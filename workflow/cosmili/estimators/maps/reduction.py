@@ -12,7 +12,6 @@ from cosmili.core.parts import Layout, texture_name
 from cosmili.estimators.batch_loader import TrainingSet
 from cosmili.estimators.estimator import Estimator
 from cosmili.estimators.groups import Block
-from cosmili.estimators.loop import Trainer
 from cosmili.estimators.maps.front import Front, Summary
 from cosmili.estimators.maps.learning import learn_remainder
 from cosmili.estimators.maps.rows import PartRows, RowsInMemory, in_pieces
@@ -21,6 +20,7 @@ from cosmili.estimators.options import EstimatorSettings, PosteriorSettings
 from cosmili.estimators.policy import MANY_VALUES, Choice
 from cosmili.estimators.preprocessing import fit_preprocessing
 from cosmili.estimators.steps import Project, Scale, Select
+from cosmili.estimators.trainer import Trainer
 from cosmili.statistics.description import Description, may_be_map, rows_to_look_at
 from cosmili.statistics.fields import Symmetry
 from cosmili.storage.shards import rows_per_chunk

@@ -21,7 +21,7 @@ WIDTH = 64
 class Remainder(Network):
     """A row of y is a context of one value for each parameter, and then each scaled map."""
 
-    static = False  # it draws its symmetries anew for each batch
+    static = stackable = False  # it draws its symmetries anew for each batch
 
     def __init__(
         self,

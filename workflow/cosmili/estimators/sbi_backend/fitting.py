@@ -15,11 +15,12 @@ from cosmili.core.errors import InputError
 from cosmili.core.failures import valid_rows
 from cosmili.core.seeds import derive_seed
 from cosmili.estimators.batch_loader import TrainingSet
+from cosmili.estimators.checkpoint import Record
 from cosmili.estimators.estimator import Estimator
 from cosmili.estimators.history import loss_history
 from cosmili.estimators.layers import default_device
 from cosmili.estimators.learned import Blueprint, Learned
-from cosmili.estimators.loop import Record, Trainer
+from cosmili.estimators.lockstep import complete
 from cosmili.estimators.options import EstimatorSettings
 from cosmili.estimators.policy import ASKED, Choice
 from cosmili.estimators.preprocessing import Preprocessing
@@ -27,6 +28,7 @@ from cosmili.estimators.sbi_backend.recipes import Recipe, recipe_for
 from cosmili.estimators.screening import varying_columns
 from cosmili.estimators.steps import Scale, Select
 from cosmili.estimators.success import fit_success
+from cosmili.estimators.trainer import Trainer
 
 MIN_VALIDATION_ROWS = 2  # NRE needs a contrast
 
@@ -49,7 +51,7 @@ def fit_with_sbi(trainer: Trainer, settings: EstimatorSettings, data: TrainingSe
     network, record, held_out = _train(recipe, trainer, settings, latent, y, first)
     # A likelihood's losses are given for the unscaled data.
     offset = -preprocessing.log_jacobian(sample).mean() if recipe.models_data else 0.0
-    success = fit_success(trainer, settings, data)
+    success = complete(fit_success(trainer, settings, data))
     history = {
         "architecture": recipe.architecture,
         "compression": "none",

@@ -73,7 +73,7 @@ class Neural(Method):
         pretraining = view.of(cheap.whole_set, cheap) if cheap and self.pretrains else None
         given = {
             "method": self.name,
-            "settings": settings.without("members", "pretraining", "data"),
+            "settings": settings.without("members", "members_per_job", "pretraining", "data"),
             "shards": training,
             "prior": self.problem.training_section,
             "seed": self.problem.seed,
@@ -84,8 +84,11 @@ class Neural(Method):
             "pretraining": pretraining,
             "symmetries": self.problem.map_symmetries,
         }
-        members = range(settings.members)
-        tasks = [shared.task(TRAIN, given, {"member": i}, method=self.name) for i in members]
+        tasks = []
+        for first in range(0, settings.members, settings.members_per_job):
+            others = min(settings.members_per_job, settings.members - first) - 1
+            own = given | {"others": others or None}
+            tasks.append(shared.task(TRAIN, own, {"member": first}, method=self.name))
         return Estimators(settings, tasks, training, folds, pretraining)
 
     def sample(self, shared: Shared, batch: int) -> Task:

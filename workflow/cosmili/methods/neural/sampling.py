@@ -40,7 +40,7 @@ def sample_posteriors(
     count = SimulationSet(imported).independent if imported else None
     rngs = [derive_rng(seed, "sample", method, name) for name in data]
     chains = posterior.chains(x, rngs, draws, progress=Progress(f"sampling {method}"))
-    if len(members) > 1:
+    if len(posterior.ensemble.members) > posterior.ensemble.folds:
         chains = [
             replace(chain, member_weights=posterior.member_weights(chain, observed))
             for chain, observed in zip(chains, x, strict=True)

@@ -1,4 +1,4 @@
-"""One member of an ensemble, from the training shards."""
+"""One or more members of an ensemble, from the training shards."""
 
 import shutil
 from collections.abc import Callable
@@ -13,13 +13,17 @@ from cosmili.core.errors import InputError, naming
 from cosmili.core.prior import Prior
 from cosmili.core.progress import Progress
 from cosmili.core.seeds import derive_rng, derive_seed
+from cosmili.estimators.batch_loader import sets_that_fit
 from cosmili.estimators.blocks import Blocks, CheapBlocks
-from cosmili.estimators.cross_validation import cross_validate
+from cosmili.estimators.cross_validation import cross_validating
+from cosmili.estimators.ensemble import Ensemble
 from cosmili.estimators.groups import Block, Groups
-from cosmili.estimators.loading import save_estimator, save_folds
+from cosmili.estimators.loading import save_members
+from cosmili.estimators.lockstep import complete, together
 from cosmili.estimators.maps.reduction import Symmetries
 from cosmili.estimators.options import EstimatorSettings
-from cosmili.estimators.training import train
+from cosmili.estimators.trainer import Training
+from cosmili.estimators.training import training
 from cosmili.problem.model import Model
 from cosmili.problem.parameters import PriorSection
 from cosmili.problem.simulations import check_same_shape
@@ -43,40 +47,54 @@ def train_estimator(
     pretraining: Stored | None,
     symmetries: Symmetries | None,
     member: int,
+    others: int | None = None,
 ) -> None:
-    """`simulator` is a built-in that has made these very rows."""
-    simulations, built = _usable(shards), prior.build()
-    seed = derive_seed(seed, "train", method, member)
+    """This member, and so many `others` after it.
+
+    `simulator` is a built-in that has made these very rows.
+    """
+    simulations, built, memory = _usable(shards), prior.build(), job_memory()
     blocks, groups = Blocks(simulations, built), Groups.of(simulations, built)
-    checkpoint = output.with_name(f".{output.name}.checkpoint")
-    common: dict[str, Any] = {
-        "checkpoint": checkpoint,
-        "seed": seed,
-        "progress": Progress(f"training {method}"),
-        "memory_bytes": job_memory(),
-        "derivatives": SimulationSet(derivatives).x if derivatives else None,
-    }
-    if folds:
-        cheap = _cheap_blocks(pretraining, simulations, built, seed) if pretraining else None
-        ensemble = cross_validate(
-            settings, blocks, groups, folds=folds, pretraining=cheap, **common
+    numbers = range(member, member + 1 + (others or 0))
+    checkpoints = {number: output.with_name(f".member-{number}.checkpoint") for number in numbers}
+    progress = Progress(f"training {method}")
+
+    def one(number: int) -> Training[Ensemble]:
+        own = derive_seed(seed, "train", method, number)
+        common: dict[str, Any] = {
+            "checkpoint": checkpoints[number],
+            "seed": own,
+            "progress": progress,
+            "memory_bytes": memory,
+            "derivatives": SimulationSet(derivatives).x if derivatives else None,
+        }
+        if folds:
+            cheap = _cheap_blocks(pretraining, simulations, built, own) if pretraining else None
+            return (
+                yield from cross_validating(
+                    settings, blocks, groups, folds=folds, pretraining=cheap, **common
+                )
+            )
+        estimator = yield from training(
+            settings,
+            blocks,
+            simulate=_fresh_pairs(stream, built, own) if stream else None,
+            noise=simulator.noise_covariance() if simulator else None,
+            groups=groups if groups.count < len(simulations) else None,
+            symmetries=symmetries,
+            **common,
         )
-        with published(output) as draft:
-            save_folds(ensemble, draft)
-        shutil.rmtree(checkpoint, ignore_errors=True)
-        return
-    estimator = train(
-        settings,
-        blocks,
-        simulate=_fresh_pairs(stream, built, seed) if stream else None,
-        noise=simulator.noise_covariance() if simulator else None,
-        groups=groups if groups.count < len(simulations) else None,
-        symmetries=symmetries,
-        **common,
-    )
+        return Ensemble([estimator])
+
+    at_once = max(sets_that_fit(blocks, memory) // (folds or 1), 1) if others else 1
+    trained = complete(together(map(one, numbers), at_once))
     with published(output) as draft:
-        save_estimator(estimator, draft)
-    checkpoint.unlink(missing_ok=True)
+        save_members(trained, draft)
+    for checkpoint in checkpoints.values():
+        if folds:
+            shutil.rmtree(checkpoint, ignore_errors=True)
+        else:
+            checkpoint.unlink(missing_ok=True)
 
 
 def _usable(shards: Stored) -> SimulationSet:

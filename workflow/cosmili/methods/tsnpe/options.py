@@ -28,7 +28,7 @@ class TsnpeSettings(RoundSettings):
     @classmethod
     def _plain(cls, estimator: PosteriorSettings) -> PosteriorSettings:
         if estimator.needs_derivatives or estimator != estimator.without(
-            "members", "stream", "backend", "data"
+            "members", "members_per_job", "stream", "backend", "data"
         ):
             raise InputError(
                 "remove stream, moped, backend, members and data (tsnpe has the last two)."
