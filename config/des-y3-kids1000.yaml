@@ -58,7 +58,8 @@ derived:
   Omega_m: {expression: (omega_c + omega_b + m_nu / 93.14) / h**2, label: '\Omega_m'}
   sigma8: {expression: S8 * sqrt(0.3 / Omega_m), label: '\sigma_8'}
 
-simulations: {count: 100000}
+simulations: {count: 400000}
+nle: {width: 128}   # the signal spans a factor of thousands over this prior
 
 observations:
   des-kids: {file: *survey}

@@ -35,7 +35,7 @@ derived:
   Omega_m: {expression: (omega_c + omega_b + 0.06 / 93.14) / h**2, label: '\Omega_m'}
   sigma8: {expression: S8 * sqrt(0.3 / Omega_m), label: '\sigma_8'}
 
-simulations: {count: 100000}
+simulations: {count: 250000}
 
 observations:
   kids1000: {file: {download: kids1000/bp_KIDS1000_with_m_bias.fits}}

@@ -11,7 +11,7 @@ from cosmili.estimators.selection import halve
 def vector(values, **traits):
     """Only the traits that are given can be asked for, as the others are slow to measure."""
     known = {"is_field": False, "dimensions": 3, "values": values, "kept_values": values}
-    return SimpleNamespace(**known | traits)
+    return SimpleNamespace(**known | {"signal_directions": 0} | traits)
 
 
 @pytest.mark.parametrize(
@@ -25,8 +25,9 @@ def vector(values, **traits):
         (vector(257, linear_directions=3), "canonical", "every parameter"),
         (vector(257, linear_directions=2, mean_tells_all=True), "canonical", "every parameter"),
         (vector(257, linear_directions=2, mean_tells_all=False), "mlp", "too few of the"),
-        (SimpleNamespace(is_field=True, mean_tells_all=True), "canonical", "field"),
-        (SimpleNamespace(is_field=True, mean_tells_all=False), "cnn", "texture"),
+        (vector(101, signal_directions=7), "signal", "in 7 directions"),
+        (vector(999, is_field=True, mean_tells_all=True), "canonical", "field"),
+        (vector(999, is_field=True, mean_tells_all=False), "cnn", "texture"),
     ],
 )
 def test_compression_follows_the_traits(traits, name, words):

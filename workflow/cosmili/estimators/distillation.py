@@ -48,7 +48,7 @@ class _Distillery:
         """A guided network sees the data only through its guide, so one serves every fold without
         carrying anything of one emulator over to another."""
         first, others = emulated[0], list(enumerate(emulated))[1:]
-        if not self.settings.guide:
+        if not self.settings.guide or (self.settings.periodic and self.settings.guide == "auto"):
             return (yield from together(starmap(self._unguided, enumerate(emulated))))
         count = min(DRAWS * len(emulated), MAX_DRAWS)
         shared = yield from self._job(first, count, "draws", guide=True).fit()

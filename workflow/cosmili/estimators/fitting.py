@@ -26,7 +26,7 @@ from cosmili.estimators.placement import applied
 from cosmili.estimators.policy import Candidate, Choice, Compression, choose_candidates
 from cosmili.estimators.preprocessing import Preprocessing, fit_preprocessing
 from cosmili.estimators.schedules import full_schedule, shortened, stretch
-from cosmili.estimators.screening import BLUR, lattice_steps
+from cosmili.estimators.screening import BLUR, are_small_counts, lattice_steps
 from cosmili.estimators.selection import halve, try_briefly
 from cosmili.estimators.steps import Scale
 from cosmili.estimators.success import fit_success
@@ -85,7 +85,12 @@ class Job:
         values = self.preprocessing.scale.sd.size
         name, reason, _ = self.compression
         shortlist = choose_candidates(
-            self.settings, name, rows=self._rows, dimensions=self._dimensions, values=values
+            self.settings,
+            name,
+            rows=self._rows,
+            dimensions=self._dimensions,
+            values=values,
+            counts=name == "none" and are_small_counts(self._sample),
         )
         choices, margin = [_choice("compression", name, reason)], self.kind.margin(values)
         if shortlist.brief:
@@ -137,6 +142,10 @@ class Job:
         """Those that the choices are made for: a timing estimate stands in for a larger set."""
         return round(self.data.rows * self.trainer.scale)
 
+    @property
+    def _sample(self) -> Array:
+        return self._unscaled(self.data.independent_sample[1])
+
     def _unscaled(self, x: Array) -> Array:
         return self.preprocessing.unscaled(self.summariser.summarise(x) if self.summariser else x)
 
@@ -150,7 +159,7 @@ class Job:
 
     @cached_property
     def _blurred_loader(self) -> BatchLoader:
-        blur = BLUR * lattice_steps(self._unscaled(self.data.independent_sample[1]))
+        blur = BLUR * lattice_steps(self._sample)
 
         def prepare(x: Array, rng: np.random.Generator) -> Tensor:
             return applied([self.preprocessing.scale], rng.normal(self._unscaled(x), blur))
@@ -214,6 +223,14 @@ class Job:
         full = full_schedule(kind, blueprint, self.settings, rows, loader.largest_batch)
         return shortened(full, self._rows) if self.brief else full
 
+    @property
+    def _models_every_value(self) -> bool:
+        """As a density, so that its evidence is that of the data themselves."""
+        if not (self.kind.models_data and self.compression.name == "none"):
+            return False
+        every = self._sample.shape[1] == self.data.sample[1][0].size
+        return every and not lattice_steps(self._sample).any()
+
     def _history(self, winner: Candidate) -> dict[str, Any]:
         offset = 0.0
         if self.kind.models_data:  # its losses are given for the unscaled data
@@ -224,6 +241,7 @@ class Job:
             "architecture": str(winner),
             "brief": winner.brief,
             "compression": self.compression.name,
+            "whole_density": self._models_every_value,
             "rows": self.data.rows,
             "validation_rows": self.data.held_out,
             "failed_rows": self.data.failed,

@@ -39,7 +39,7 @@ class Guide(nn.Module):
     ) -> None:
         super().__init__()
         blueprint = Blueprint(PosteriorSettings.tag, "gaussian", "none", dimensions, scale.sd.shape)
-        self.start = Posterior(blueprint, settings)
+        self.start = Posterior(blueprint, settings.without("periodic"))
         self.model = emulator or Likelihood(blueprint, settings, scale)
         self.register_buffer("prior_mean", torch.zeros(dimensions))
         self.register_buffer("prior_precision", torch.eye(dimensions))

@@ -2,6 +2,7 @@
 
 import math
 
+from cosmili.estimators.counts import Counts
 from cosmili.estimators.densities import MAX_SHEARED
 from cosmili.estimators.learned import Blueprint
 from cosmili.estimators.networks import LEARNED_COMPRESSIONS, Likelihood, Posterior, Ratio
@@ -29,7 +30,7 @@ class Kind:
 
     def build(
         self, blueprint: Blueprint, settings: EstimatorSettings, scale: Scale
-    ) -> Posterior | Likelihood | Ratio:
+    ) -> Posterior | Likelihood | Counts | Ratio:
         raise NotImplementedError
 
     def architectures(self, values: int, guided: bool) -> dict[str, str]:
@@ -70,8 +71,11 @@ class LikelihoodKind(Kind):
     tag = LikelihoodSettings.tag
     models_data = True
 
-    def build(self, blueprint: Blueprint, settings: EstimatorSettings, scale: Scale) -> Likelihood:
-        return Likelihood(blueprint, settings, scale)
+    def build(
+        self, blueprint: Blueprint, settings: EstimatorSettings, scale: Scale
+    ) -> Likelihood | Counts:
+        network = Counts if blueprint.architecture == "counts" else Likelihood
+        return network(blueprint, settings, scale)
 
     def architectures(self, values: int, guided: bool) -> dict[str, str]:
         tried = {"gaussian": "A Gaussian likelihood is often exact, and the quickest to sample."}

@@ -1,5 +1,7 @@
 """Small pieces that every network shares."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -43,6 +45,30 @@ class Perceptron(nn.Module):
 def parameter_features(latent: Tensor) -> Tensor:
     """The latent and Φ(latent): one or the other is linear in a normal or uniform parameter."""
     return torch.cat([latent, 3**0.5 * torch.erf(latent * 0.5**0.5)], dim=-1)
+
+
+class ParameterFeatures(nn.Module):
+    """As `parameter_features`, but with the cosine and sine of each periodic parameter."""
+
+    periodic: Tensor
+
+    def __init__(self, dimensions: int, periodic: Sequence[int]) -> None:
+        super().__init__()
+        self.any_periodic = bool(periodic)
+        mask = periodic_mask(dimensions, periodic).repeat(2)
+        self.register_buffer("periodic", mask, persistent=False)
+
+    def forward(self, latent: Tensor) -> Tensor:
+        features = parameter_features(latent)
+        if not self.any_periodic:
+            return features
+        angle = torch.pi * torch.erf(latent * 0.5**0.5)
+        waves = 2**0.5 * torch.cat([angle.cos(), angle.sin()], dim=-1)
+        return torch.where(self.periodic, waves, features)
+
+
+def periodic_mask(dimensions: int, periodic: Sequence[int]) -> Tensor:
+    return torch.tensor([index in periodic for index in range(dimensions)])
 
 
 def default_device() -> torch.device:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 import torch
 from torch import Tensor
@@ -18,6 +19,8 @@ WARM_UP_STEPS = 50
 MIN_PATIENCE = 4  # epochs
 # An epoch of a stack has the rows of its smallest set. Of a larger one, it skips up to this share.
 MAX_SKIPPED = 0.05
+# Losses so many nats above the best have diverged. Training goes back to the best, more slowly.
+DIVERGED, SLOWING = 100, 0.3
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,24 @@ class Fit:
             | {f"buffer.{name}": tensor for name, tensor in self.network.named_buffers()}
         )
 
+    @property
+    def divergences(self) -> list[bool]:
+        """For each epoch. From the record, so that it is the same after resuming."""
+        record = self.record
+        bests = accumulate([record.initial_loss, *record.validation_loss], min)
+        epochs = zip(bests, record.training_loss, record.validation_loss, strict=False)
+        return [not any(loss <= best + DIVERGED for loss in losses) for best, *losses in epochs]
+
+    @property
+    def rate(self) -> float:
+        return self.schedule.rate * SLOWING ** sum(self.divergences)
+
+    def go_back(self) -> None:
+        self.network.load_state_dict(self.best)
+        state = self.state
+        state["average"].copy_(state["weights"])
+        state["mean"].zero_()
+
     def can_follow(self, leader: "Fit") -> bool:
         """Whether it can take the very steps of a fit that has no more rows than itself."""
         return self is leader or (
@@ -74,7 +95,7 @@ class Fit:
     def _pace(self) -> tuple[object, ...]:
         so_far = self.epoch, self.record.steps
         sizes = self.loader.validation[1].shape[1:], self.loader.largest_batch
-        return self.schedule.epochs, self.schedule.rate, self.weight_decay, so_far, sizes
+        return self.schedule.epochs, self.rate, self.weight_decay, so_far, sizes
 
 
 def stack(fits: Sequence[Fit]) -> None:
@@ -92,7 +113,7 @@ def stack(fits: Sequence[Fit]) -> None:
 def advance(fits: Sequence[Fit], seeds: Sequence[int]) -> None:
     """Train a whole stack for one epoch, at the pace of its first."""
     first, rows = fits[0], 0
-    schedule, epoch, steps = first.schedule, first.epoch, first.record.steps
+    schedule, epoch, steps, peak = first.schedule, first.epoch, first.record.steps, first.rate
     totals = torch.zeros(len(fits), device=first.loader.device)
     torch.manual_seed(derive_seed(seeds[0], "dropout", epoch))
     epochs = []
@@ -103,13 +124,15 @@ def advance(fits: Sequence[Fit], seeds: Sequence[int]) -> None:
     for batch in zip(*epochs, strict=True):
         steps, size = steps + 1, len(batch[0][1])
         remaining = 1 - (epoch + rows / first.loader.rows) / schedule.epochs
-        rate = schedule.rate * min(steps / WARM_UP_STEPS, remaining)
+        rate = peak * min(steps / WARM_UP_STEPS, remaining)
         totals.add_(first.stack.step(batch, rate, steps), alpha=size)
         rows += size
     for fit, total, loss in zip(fits, totals.tolist(), _validate(fits), strict=True):
         fit.record.steps = steps
         fit.record.training_loss.append(total / max(rows, 1))
         fit.record.validation_loss.append(loss)
+        if fit.divergences[-1]:
+            fit.go_back()
 
 
 def _validate(fits: Sequence[Fit]) -> list[float]:

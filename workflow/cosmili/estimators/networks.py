@@ -7,11 +7,12 @@ from torch import Tensor, nn
 
 from cosmili.estimators.densities import Components, Flow, Framed, Link, Mixture, build_density
 from cosmili.estimators.embeddings import Embedding, user_embedding
-from cosmili.estimators.layers import Perceptron, as_array, parameter_features
+from cosmili.estimators.layers import ParameterFeatures, Perceptron, as_array
 from cosmili.estimators.learned import Blueprint, Learned, LearnedLikelihood, LearnedPosterior
 from cosmili.estimators.linear import is_linear
 from cosmili.estimators.options import EstimatorSettings
 from cosmili.estimators.steps import Scale
+from cosmili.estimators.turning import Turned
 
 LEARNED_COMPRESSIONS = ("mlp", "cnn", "module")
 CRITIC_RANK = 16
@@ -62,8 +63,13 @@ class Posterior(EmbeddingNetwork, LearnedPosterior):
 
     def __init__(self, blueprint: Blueprint, settings: EstimatorSettings) -> None:
         super().__init__(blueprint, settings)
-        build = Framed if blueprint.guided else build_density
-        self.density = build(blueprint.dimensions, self.summaries, blueprint.architecture, settings)
+        sizes, kind = (blueprint.dimensions, self.summaries), blueprint.architecture
+        self.density: Mixture | Flow | Framed | Turned
+        if blueprint.guided:
+            self.density = Framed(*sizes, kind, settings)
+        else:
+            density = build_density(*sizes, kind, settings)
+            self.density = Turned(density, *sizes, settings) if settings.periodic else density
 
     def initialise(self, latent: Tensor, y: Tensor) -> None:
         if (summaries := self.initial_summaries(latent, y)) is not None:
@@ -90,13 +96,14 @@ class Likelihood(Network, LearnedLikelihood):
         self.density = build_density(
             size, 2 * blueprint.dimensions, blueprint.architecture, settings
         )
+        self.features = ParameterFeatures(blueprint.dimensions, settings.periodic)
         self.link = Link(size) if scale.sd.max() > 0.01 else None
         if self.link:
             self.link.mean.copy_(torch.from_numpy(scale.mean))
             self.link.sd.copy_(torch.from_numpy(scale.sd))
 
     def initialise(self, latent: Tensor, y: Tensor) -> None:
-        initialise_forward(self.density, latent, y)
+        initialise_forward(self.density, latent, self.features(latent), y)
 
     def adopt(self, gaussian: Network) -> None:
         """A flow goes on from where a trained Gaussian ended."""
@@ -106,12 +113,12 @@ class Likelihood(Network, LearnedLikelihood):
                 self.link.load_state_dict(gaussian.link.state_dict())
 
     def log_likelihood(self, latent: Tensor, y: Tensor) -> Tensor:
-        return self.density.log_density(y, parameter_features(latent), self.link)
+        return self.density.log_density(y, self.features(latent), self.link)
 
     def misfits(self, points: Tensor, y: Tensor) -> Tensor:
         """A Gaussian's white residuals of y (m, ·) at points (m, n, d), with the first's noise."""
         assert isinstance(self.density, Mixture)
-        parts = self.density.components(parameter_features(points))
+        parts = self.density.components(self.features(points))
         moved = Components(*(part[:, 0] for part in parts))._replace(mean=parts.mean.squeeze(2))
         return self.density.whiten(y, moved, self.link)[0]
 
@@ -134,6 +141,7 @@ class Ratio(EmbeddingNetwork, LearnedLikelihood):
         dimensions, size = blueprint.dimensions, self.summaries
         self.frame_values = dimensions**2 if blueprint.guided else 0  # the entries of L
         self.of_data = Perceptron(size - self.frame_values, CRITIC_RANK, settings.width, 2)
+        self.features = ParameterFeatures(dimensions, settings.periodic)
         self.of_parameters = Perceptron(2 * dimensions, CRITIC_RANK + 1, settings.width, 2)
         # A product of two zeros would have no gradient.
         nn.init.normal_(self.of_data.head.weight, std=0.02)
@@ -154,7 +162,7 @@ class Ratio(EmbeddingNetwork, LearnedLikelihood):
             self.prior_mean, self.prior_precision = gaussian_prior(latent)
         if (summaries := self.initial_summaries(latent, y)) is not None:
             if self.forward_form:
-                initialise_forward(self.forward_form, latent, summaries)
+                initialise_forward(self.forward_form, latent, self.features(latent), summaries)
             if self.inverse_form:
                 self.inverse_form.initialise(latent, summaries)
 
@@ -162,7 +170,7 @@ class Ratio(EmbeddingNetwork, LearnedLikelihood):
         left, right, bias = self._features(latent, summaries)
         critic = (left * right).sum(-1) + bias
         if self.forward_form:
-            critic = critic + self.forward_form.log_density(summaries, parameter_features(latent))
+            critic = critic + self.forward_form.log_density(summaries, self.features(latent))
         if self.inverse_form:
             critic = critic + self.inverse_form.log_density(latent, summaries)
         return critic
@@ -172,7 +180,7 @@ class Ratio(EmbeddingNetwork, LearnedLikelihood):
         left, right, bias = self._features(latent, summaries)
         critic = torch.addmm(bias, left, right.T)
         if self.forward_form:
-            gaussians = self.forward_form.gaussians(parameter_features(latent))
+            gaussians = self.forward_form.gaussians(self.features(latent))
             critic = critic + gaussians.pairwise(summaries).T
         if self.inverse_form:
             critic = critic + self.inverse_form.gaussians(summaries).pairwise(latent)
@@ -186,7 +194,7 @@ class Ratio(EmbeddingNetwork, LearnedLikelihood):
     def _features(self, latent: Tensor, summaries: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         # Bounded, so that no ratio can outgrow the prior where nothing was simulated.
         bounded = latent.clamp(-MAX_LATENT, MAX_LATENT)
-        outputs = self.of_parameters(parameter_features(bounded))
+        outputs = self.of_parameters(self.features(bounded))
         # The inverse form starts as a posterior, which the prior is divided out of.
         offset = bounded - self.prior_mean
         bias = outputs[..., 0] + (offset @ self.prior_precision * offset).sum(-1) / 2
@@ -201,8 +209,9 @@ def gaussian_prior(latent: Tensor) -> tuple[Tensor, Tensor]:
     return mean, (scatter / rows).inverse()
 
 
-def initialise_forward(density: Mixture | Flow, latent: Tensor, y: Tensor) -> None:
+def initialise_forward(
+    density: Mixture | Flow, latent: Tensor, features: Tensor, y: Tensor
+) -> None:
     """Start a density of y. The residuals of a poor linear fit are correlated, unlike the noise."""
-    features = parameter_features(latent)
     correlated = is_linear(*(as_array(values[:10_000]) for values in (y, latent, features)))
     density.initialise(y, features, correlated)

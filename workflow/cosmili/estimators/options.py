@@ -3,6 +3,7 @@
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Discriminator, Field, Tag, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from cosmili.core.errors import InputError
 from cosmili.core.sections import Count, MethodSettings, Positive
@@ -63,6 +64,8 @@ class EstimatorSettings(MethodSettings):
     members_per_job: Count = Field(default=1, exclude_if=lambda count: count == 1)
     """How many members one job trains, as a stack. Raise it to fill a GPU; on CPUs, a job for each
     uses more cores."""
+    # Set by the method from the prior: which of the free parameters are periodic.
+    periodic: SkipJsonSchema[list[int]] = Field(default=[], exclude_if=lambda given: not given)
     stream: bool = False
     """Train every epoch after the first on fresh simulations, as many as the training set has."""
     pretraining: bool = True

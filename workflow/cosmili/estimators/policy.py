@@ -12,7 +12,7 @@ from cosmili.estimators.options import EstimatorSettings
 
 # Up to this many values are never compressed, and beyond that many they always are.
 FEW_VALUES, MANY_VALUES = 32, 256
-SIGNAL_VALUES = 100
+SIGNAL_VALUES = 100  # beyond which a known noise is used to compress them
 MIN_ROWS_TO_GUIDE = 200
 # An easy posterior is learned in a brief training, after which more only overfits.
 BRIEF_DIMENSIONS, BRIEF_ROWS = 4, range(500, 30_000)
@@ -124,9 +124,18 @@ def _for_vector(traits: Traits) -> tuple[str, str]:
 
 
 def choose_candidates(
-    settings: EstimatorSettings, compression: str, *, rows: int, dimensions: int, values: int
+    settings: EstimatorSettings,
+    compression: str,
+    *,
+    rows: int,
+    dimensions: int,
+    values: int,
+    counts: bool = False,
 ) -> Shortlist:
-    """For `rows` simulations of `dimensions` parameters, preprocessed to `values` values each."""
+    """For `rows` simulations of `dimensions` parameters, preprocessed to `values` values each.
+
+    `counts` tells whether those are small counts.
+    """
     kind = kind_of(settings)
     embedded = kind.embeds(compression)
     guidable = not kind.models_data and not embedded and rows >= MIN_ROWS_TO_GUIDE
@@ -135,6 +144,8 @@ def choose_candidates(
             f"guide: true needs NPE or NRE, {MIN_ROWS_TO_GUIDE} simulations and no learned "
             "compression. Set it to auto."
         )
+    # A best fit cannot cross from one end of a periodic range to the other.
+    guidable = guidable and not settings.periodic
     if settings.guide == "auto" and guidable:
         guides = [True, False] if kind.prefers_guide else [False, True]
     else:
@@ -145,7 +156,8 @@ def choose_candidates(
             return {settings.architecture: "The settings ask for this architecture."}
         if embedded:
             return {"mixture": "Each further candidate would have to learn the embedding again."}
-        return kind.architectures(values, guided)
+        small = {"counts": "Negative binomials suit independent counts that are often zero."}
+        return kind.architectures(values, guided) | (small if counts and kind.models_data else {})
 
     left_to_us = settings.architecture == settings.guide == "auto" and not settings.max_epochs
     may_be_easy = dimensions <= BRIEF_DIMENSIONS and rows in BRIEF_ROWS

@@ -17,6 +17,8 @@ from cosmili.sampling.particles import BatchedLogLikelihood
 from cosmili.sampling.smc import THOROUGH, Effort, sample
 from cosmili.sampling.weights import normalised
 
+NUMBERS_PER_SLOPE = 10  # roughly, for the way in which one value depends on one parameter
+
 
 @dataclass(frozen=True)
 class NeuralPosterior:
@@ -47,8 +49,7 @@ class NeuralPosterior:
             chains = sample(
                 likelihood, self._sampled, rngs, draws=draws, effort=effort, progress=progress
             )
-            # Only the true likelihood gives an evidence that can be published.
-            return [chain.without_evidence() for chain in chains]
+            return [self._with_evidence(chain) for chain in chains]
         latent = self._draws(x, draws, rngs)
         theta = self.prior.from_latent(latent)
         density = self._likelihood(x)(latent, np.arange(len(x))) + self.prior.log_density(theta)
@@ -87,6 +88,18 @@ class NeuralPosterior:
         together = self.log_density(chain.theta[None], x[None])[0]
         ratios = [each.log_density(chain.theta[None], x[None])[0] - together for each in alone]
         return np.stack([normalised(ratio) for ratio in ratios])
+
+    def _with_evidence(self, chain: Chain) -> Chain:
+        """Only a density of all the data has one. Its error is mostly that of the network."""
+        members, error = self.ensemble.members, chain.diagnostics.get("log_evidence_error")
+        whole = all(each.history.get("whole_density") and not each.front for each in members)
+        if error is None or self.design or not whole:
+            return chain.without_evidence()
+        # A maximum-likelihood fit of p numbers to N rows is off by √(p / N) in its logarithm.
+        size, rows = members[0].blueprint.shape[0], members[0].history["rows"]
+        fitted = size * ((size + 3) / 2 + NUMBERS_PER_SLOPE * self.training_prior.dimensions)
+        error = float(np.hypot(error, np.sqrt(fitted / rows)))
+        return replace(chain, diagnostics=chain.diagnostics | {"log_evidence_error": error})
 
     def _draws(self, x: Array, count: int, rngs: Sequence[np.random.Generator]) -> Array:
         if self.prior.constraints and len(x) > 1:  # so that none is redrawn for another's sake

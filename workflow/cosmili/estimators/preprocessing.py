@@ -10,12 +10,16 @@ from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError
 from cosmili.estimators import linear
 from cosmili.estimators.batch_loader import TrainingSet
+from cosmili.estimators.kinds import kind_of
 from cosmili.estimators.moments import training_rows
 from cosmili.estimators.moped import moped_axes
 from cosmili.estimators.options import EstimatorSettings
 from cosmili.estimators.policy import Compression, choose_compression
-from cosmili.estimators.steps import Project, Scale, Step
+from cosmili.estimators.screening import are_small_counts
+from cosmili.estimators.steps import Project, Scale, Step, WithLogTotal
 from cosmili.estimators.traits import MeasuredTraits
+
+MIN_EMPTY_ROWS = 0.001
 
 
 @dataclass(frozen=True)
@@ -75,6 +79,8 @@ def _steps(
             raise InputError("compression: moped needs a simulator. Use compression: score.")
         project = Project(np.zeros(traits.kept_values), moped_axes(traits.select(derivatives)))
         return [traits.select, project, traits.fit_scale(project(traits.kept))]
+    if name == "none" and not kind_of(settings).models_data and _often_empty(traits.kept):
+        return [traits.select, WithLogTotal(), Scale.fit(WithLogTotal()(traits.kept))]
     steps = traits.scaling(compression.of_field)
     if name not in ("pca", "score", "canonical"):
         return steps
@@ -89,6 +95,10 @@ def _steps(
     project = Project(y.mean(0), np.ascontiguousarray(axes))
     fit_scale = Scale.linear if compression.of_field else traits.fit_scale
     return [*steps, project, fit_scale(project(y))]
+
+
+def _often_empty(x: Array) -> bool:
+    return bool(np.mean(~x.any(axis=1)) > MIN_EMPTY_ROWS) and are_small_counts(x)
 
 
 def _apply(steps: Sequence[Step], x: Array) -> Array:

@@ -75,6 +75,7 @@ def independent_columns(x: Array) -> Array:
 
 # Discrete values have no density, so a likelihood sees them blurred by this share of their spacing.
 BLUR = 0.3
+MIN_ZEROS = 0.01
 
 
 def lattice_steps(x: Array) -> Array:
@@ -82,6 +83,13 @@ def lattice_steps(x: Array) -> Array:
     x = x[:MAX_ROWS]
     gaps = [np.diff(np.unique(column)) for column in x.T]
     return np.array([np.median(gap) if 0 < len(gap) < len(x) / 3 else 0.0 for gap in gaps])
+
+
+def are_small_counts(x: Array) -> bool:
+    """Whether all are whole numbers, in steps of one, and some are often zero."""
+    x = x[:MAX_ROWS]
+    whole = (x >= 0).all() and not (x % 1).any() and np.mean(x == 0) > MIN_ZEROS
+    return bool(whole and (lattice_steps(x) == 1).all())
 
 
 def unexplained_share(field: Array, latent: Array) -> float:

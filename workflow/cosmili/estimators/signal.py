@@ -7,7 +7,8 @@ from cosmili.core.arrays import Array
 from cosmili.estimators.moments import Pass, covariance
 from cosmili.estimators.steps import Project
 
-MIN_ROWS_PER_VALUE, TOLERANCE = 20, 0.02
+MIN_ROWS_PER_VALUE = 20
+MARGINS = np.array([0.02, 0.003])  # below, for refusing the noise; above, for keeping a direction
 
 
 def fit_signal(noise: Array, sample: Array, read: Pass) -> Project | None:
@@ -20,7 +21,7 @@ def fit_signal(noise: Array, sample: Array, read: Pass) -> Project | None:
     moments, rows = covariance((x - centre) @ white for _, x in read())
     variances, axes = np.linalg.eigh(moments)
     # Noise alone would have its eigenvalues between these (Marchenko & Pastur 1967).
-    low, high = (1 + np.array([-1, 1]) * (np.sqrt(size / rows) + TOLERANCE)) ** 2
+    low, high = (1 + np.array([-1, 1]) * (np.sqrt(size / rows) + MARGINS)) ** 2
     kept = np.flatnonzero(variances > high)[::-1]
     if rows < MIN_ROWS_PER_VALUE * size or variances[0] < low or not 0 < len(kept) <= size / 2:
         return None

@@ -37,6 +37,17 @@ class Project:
 
 
 @dataclass(frozen=True)
+class WithLogTotal:
+    """Counts, and ln(1 + their sum), on which a posterior depends smoothly right down to none."""
+
+    def __call__(self, x: Array) -> Array:
+        longer = x[:, [*range(x.shape[1]), 0]]
+        total = x.sum(1).clip(min=0)
+        longer[:, -1] = np.log1p(total) if isinstance(total, np.ndarray) else total.log1p()
+        return longer
+
+
+@dataclass(frozen=True)
 class Scale:
     """y = (asinh((x − centre) / width) − mean) / sd, which is free of units and of heavy tails."""
 
@@ -105,7 +116,7 @@ class Scale:
         return cls(*(array.reshape(-1, *[1] * (x.ndim - 2)) for array in vars(fitted).values()))
 
 
-Step = Select | Project | Scale
+Step = Select | Project | WithLogTotal | Scale
 
 
 def field_shape(shape: tuple[int, ...]) -> tuple[int, ...]:

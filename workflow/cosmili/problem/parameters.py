@@ -52,7 +52,7 @@ Constraints = Annotated[
     list[Annotated[str, AfterValidator(_constraint)]],
     BeforeValidator(as_list, json_schema_input_type=list[str] | str),
 ]
-# These say how a parameter is shown, and change no draw.
+# These change no simulation.
 SHOWN = ("label", "periodic", "physical")
 Pair = tuple[float, float]
 Bound = Annotated[float, AllowInfNan()] | None

@@ -166,6 +166,13 @@ class Problem(PriorSection):
         return Probe.whole(self.simulator, self.names).build()
 
     @property
+    def periodic_indices(self) -> list[int]:
+        """Among the parameters that vary in the simulations, those that go right round."""
+        section = self.overridden_by(self._design) if self._design else self
+        free = [name for name in section.names if name not in section.fixed_names]
+        return [free.index(name) for name in section.bounds.periodic]
+
+    @property
     def blinded(self) -> list[str]:
         """The observations at which no value may be shown."""
         return [name for name, each in self.observations.items() if self.blind and not each.is_mock]

@@ -72,6 +72,8 @@ class Neural(Method):
 
     def estimators(self, shared: Shared) -> Estimators:
         settings, folds = self.options, 1 if self.always_holds_out else shared.folds
+        if settings.backend == "cosmili":
+            settings = settings.model_copy(update={"periodic": self.problem.periodic_indices})
         view, cheap = self.view(shared), shared.cheap
         training = view.of(shared.training_set if folds > 1 else shared.set_without_held_out)
         pretraining = view.of(cheap.whole_set, cheap) if cheap and self.pretrains else None

@@ -132,7 +132,10 @@ def _training(graph: Graph, queue: Queue, found: Any) -> Iterator[Option]:
         folds, tested = estimators.folds, diagnostics.held_out_of(found["rows"])
         if folds > 1:
             tested = min(graph.shared.independent, diagnostics.most_tested)
-        members += [pretrains + folds * trains for m in estimators.members if not m.path.exists()]
+        left = [task for task in estimators.members if not task.path.exists()]
+        members += [
+            (pretrains + folds * trains) * (1 + (t.call.given["others"] or 0)) for t in left
+        ]
         # A sampler asks the network of every fold, but a test only the one that never saw its row.
         asked = 1 if estimators.settings.learns_posterior else folds
         later += [asked * samples * len(batch) for batch in graph.shared.batches]

@@ -118,6 +118,8 @@ def _result(
     tests = {"likelihood": method["likelihood"], "theory": method["theory"]}
     of_model = {test: Outcome.of_stored(read_json(p[batch])) for test, p in tests.items() if p}
     x = np.load(method["data"][batch][name])
+    if method["recipe"]:  # that of a selection or of statistics would be taken for the data's
+        chain = chain.without_evidence()
     return Result(x, chain, method["standing"], fit, evidence, of_model, seen)
 
 
