@@ -1,18 +1,8 @@
 import csv
-import json
-import os
-import re
-import shutil
 
-from projects import run
+import pytest
 
-PROBE = """<script>addEventListener("load", () => {
-  document.body.textContent = "probe" + JSON.stringify({
-  widths: [...document.images].map(image => image.naturalWidth),
-  sections: [...document.querySelectorAll("h2")].map(heading => heading.textContent),
-  bold: document.querySelectorAll("b").length,
-  shown: document.querySelector("pre").textContent.includes("nosuchcommand"),
-  overflows: document.documentElement.scrollWidth > innerWidth}) })</script>"""
+from browser import CONSTRAINTS, chromium
 
 
 def test_the_tables_agree_with_the_summary(linear):
@@ -27,21 +17,28 @@ def test_the_tables_agree_with_the_summary(linear):
     assert "nosuchcommand" not in latex
 
 
-def test_the_page_stands_alone_in_a_browser(finished, needs, tmp_path):
-    browser = shutil.which("chromium")
-    needs(browser, "chromium is not installed")
-    page = tmp_path / "alone.html"
-    page.write_text(finished("linear").one("report.html").read_text() + PROBE)
-    flags = ["headless", "disable-gpu", "disable-quic", "no-first-run", "disable-sync", "dump-dom"]
-    flags += [
-        "disable-background-networking",
-        "disable-component-update",
-        f"user-data-dir={tmp_path}/profile",
-    ]
-    flags += ["no-sandbox"] if os.geteuid() == 0 else []
-    printed = run([browser, *(f"--{flag}" for flag in flags), page.as_uri()], tmp_path)
-    seen = json.loads(re.search(r"probe(\{.*\})", printed)[1])
-    assert len(seen["widths"]) == 7
-    assert min(seen["widths"]) > 300
-    assert seen["sections"][0] == "Verdicts and constraints"
-    assert (seen["bold"], seen["shown"], seen["overflows"]) == (0, True, False)
+def test_the_page_stands_alone_and_agrees_with_the_summary(finished, needs, tmp_path):
+    project = finished("linear")
+    (tmp_path / "alone.html").write_bytes(project.one("report.html").read_bytes())
+    with chromium(tmp_path / "profile", needs) as browser:
+        page = browser.open(tmp_path / "alone.html")
+        widths, shown = page.each("img", "e.naturalWidth"), page.value(CONSTRAINTS)
+        assert (len(widths), min(widths) > 300) == (7, True)
+        assert page.each("h2")[0] == "Verdicts and constraints"
+        assert page.each("b") == []
+        assert page.each(".advice strong") == ["Quote exact."] * 2
+        assert "It used 3,000 valid simulations." in page.each(".method")[0]
+        assert page.each("figure a", "atob(e.href.split(',')[1]).slice(0, 4)") == ["%PDF"] * 2
+        (config,) = page.each("#config pre")
+        assert "nosuchcommand" in config
+        assert "bolfi" not in config + page.each("#methods")[0]
+    for observation, results in project.summary()["observations"].items():
+        for method, result in results.items():
+            column = shown[observation][method]
+            assert column["verdict"] == result["verdict"]
+            for name, found in result["constraints"].items():
+                mean = float(column[name].split()[0])
+                assert mean == pytest.approx(found["mean"], abs=found["sd"] / 19)
+        best = results["exact"]["best_fit"]["parameters"]["a"]
+        assert float(shown[observation]["best fit"]["a"]) == pytest.approx(best, rel=1e-4)
+    assert "Papamakarios:1605.06376" in project.one("references.bib").read_text("utf-8")

@@ -95,6 +95,5 @@ def test_a_methods_name_stands_only_in_its_own_folder():
         and node.value in METHODS.keys() - allowed.get(module, set())
     }
     assert not found
-    assert not any(
-        name in (PACKAGE / "report/page.html").read_text().split('"') for name in METHODS
-    )
+    pages = "".join(path.read_text() for path in (PACKAGE / "report").rglob("*.html"))
+    assert not METHODS.keys() & pages.split('"')

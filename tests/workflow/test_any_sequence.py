@@ -22,7 +22,15 @@ from projects import ANALYSES
 from warm import WarmProject
 
 SEQUENCES, STEPS = int(os.environ.get("COSMILI_SEQUENCES", 4)), 6
-FIXED_NAMES = ("*.html", "summary.json", "constraints.*", "observations/*.txt", "diagnostics/*")
+FIXED_NAMES = (
+    "*.html",
+    "summary.json",
+    "constraints.*",
+    "methods.tex",
+    "references.bib",
+    "observations/*.txt",
+    "diagnostics/*",
+)
 FIXED_NAMES += ("chains/*/*", "plots/*.*", "plots/*/*")
 
 

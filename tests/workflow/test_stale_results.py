@@ -33,7 +33,7 @@ def assert_finds(project, mean, sd=0.05):
         assert found["mean"] == pytest.approx(mean, abs=(0.1 if method == "exact" else 0.3) * sd)
         assert np.average(text[:, 2], weights=text[:, 0]) == pytest.approx(found["mean"])
         assert repr(found["mean"]) in project.one("constraints.csv").read_text()
-        assert f"<td>{found['mean']:.3f} ± " in project.one("report.html").read_text()
+        assert f">{found['mean']:.3f} ± " in project.one("report.html").read_text()
     assert results["exact"]["constraints"]["a"]["sd"] == pytest.approx(sd, rel=0.07)
 
 

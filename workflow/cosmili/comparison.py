@@ -14,6 +14,7 @@ from cosmili.core.errors import InputError, suggestion
 from cosmili.diagnostics.limits import constraint
 from cosmili.problem.columns import default_label
 from cosmili.readers.chains import ChainSettings, Draws, files_of, read_chain
+from cosmili.report.tables import rank
 from cosmili.report.tension import independent, tension
 from cosmili.results import Results
 from cosmili.sampling.weights import effective_size
@@ -125,7 +126,7 @@ def _of_results(results: Results, choice: str) -> Entry:
     found = observations[name]
     if method and method not in found:
         raise InputError(f"{results.folder} has no '{method}'. {suggestion(method, found)}")
-    method = method or min(found, key=lambda each: _rank(found[each]))
+    method = method or min(found, key=lambda each: rank(found[each]))
     if found[method].get("blind"):
         raise InputError(f"{results.folder} is blind, and a comparison would unblind it.")
     draws = read_chain(results.folder / "chains" / name / method, ChainSettings(), {})
@@ -134,12 +135,6 @@ def _of_results(results: Results, choice: str) -> Entry:
     if isinstance(data, dict):
         data = {part: data[part] for part in found[method].get("data", data) if part in data}
     return Entry(title, draws, found[method] | {"method": method}, data)
-
-
-def _rank(result: dict[str, Any]) -> tuple[bool, ...]:
-    """Lowest for the chain to quote: one that is sound, sees all the data, and is not learned."""
-    checked = "reference" in result["diagnostics"].get("agreement", {})
-    return result["verdict"] == "fail", "data" in result, checked, result["verdict"] == "warn"
 
 
 def _twins(entries: Sequence[Entry], names: list[str]) -> set[str]:

@@ -53,6 +53,15 @@ REFINEMENT_VALUES = {"effective_samples": 500, "max_calls": 5000, "rounds": 2, "
 JOB_VALUES = {"partition": "p", "gpu": True, "threads": 3, "mem_mb": 9, "runtime": 9, "at_once": 1}
 RESOURCE_VALUES = {"threads": 3, "threads_per_row": 2, "mem_mb": 9, "runtime": 9, "gpu": True}
 PARTITION_VALUES = {"gpu": True, "price": 2, "max_time": "1h", "max_jobs": 2, "max_mem_mb": 9}
+LOOK_VALUES = {
+    "legend": {"npe": "A"},
+    "colours": {"npe": "red"},
+    "limits": {"a": [0, 1]},
+    "width": 4,
+}
+AXIS_VALUES = {"values": [2, 3, 4, 5], "label": "z", "data_label": "P", "log": True}
+AXIS = {"plots": {"axis": {"label": "k", "values": [1, 2, 3, 4]}}}
+AXIS_FILE = {"plots": {"axis": {"label": "k", "file": "x0.txt", "column": 1}}}
 SUITE = {"simulations": {"count": None, "theta": "theta.txt", "x": "x{row}.txt", "column": 1}}
 FROM_FILE = {"observations": {"given": {"values": None, "file": "x0.txt", "column": 1}}}
 COMMAND = {"simulator": {"function": None, "command": "echo {a}"}}
@@ -67,8 +76,8 @@ ON_RAW = {"sample_exact", "sample_posteriors"}  # the first needs no statistic, 
 IMPORTING = {"import_simulations", "write_observations", "sample_exact", "sample_selfi"} | ROUNDS
 
 
-def rows(prefix, values, expected):
-    return [(f"{prefix}.{key}", value, expected) for key, value in values.items()]
+def rows(prefix, values, expected, *needed):
+    return [(f"{prefix}.{key}", value, expected, *needed) for key, value in values.items()]
 
 
 def prior(**given):
@@ -87,7 +96,7 @@ CHANGES = [
         | {"conclude_bolfi", "conclude_tsnpe"},
     ),
     ("methods", [*METHODS][::-1], {"export_chains", "write_summary"}),
-    ("variants.unused", {"method": "nle"}, REPORT),
+    ("variants.unused", {"method": "nle"}, NOTHING),
     (
         "variants.mine.depth",
         2,
@@ -202,6 +211,10 @@ CHANGES = [
     ("plots.parameters", ["a"], {"plot_observation"}),
     ("plots.prior", True, {"plot_observation"}),
     ("plots.overlay", {"other": "theta"}, {"plot_observation"}),
+    *rows("plots", LOOK_VALUES, {"plot_observation"}),
+    *rows("plots.axis", AXIS_VALUES, {"plot_observation"}, AXIS),
+    ("plots.axis.file", "x1.txt", {"plot_observation"}, AXIS_FILE),
+    ("plots.axis.column", 2, {"plot_observation"}, AXIS_FILE),
     ("plots.observations", 0, REPORT),
     *rows("jobs.simulate", JOB_VALUES, NOTHING),
     *rows("jobs.pretraining", JOB_VALUES, NOTHING),

@@ -27,7 +27,7 @@ def panels(figure):
     assert figure.legends[0].get_texts()[-1].get_text() == "\u200b" + r"_my \$\frac\$"
     found = []
     for values, residuals in zip(figure.axes[::2], figure.axes[1::2], strict=True):
-        (data,) = values.lines
+        data, *_ = values.lines
         for line, colour, sigmas in zip(residuals.lines, COLOUR.values(), (1, -2), strict=True):
             np.testing.assert_array_equal(line.get_xdata(), data.get_xdata())
             np.testing.assert_allclose(line.get_ydata(), sigmas)

@@ -19,6 +19,7 @@ from cosmili.problem.quantities import typical
 from cosmili.problem.simulations import Imported
 from cosmili.problem.suite import Suite
 from cosmili.readers.files import files_in
+from cosmili.report.axis import key_of
 from cosmili.simulators.choice import probes_of
 from cosmili.simulators.options import SimulatorOptions
 from cosmili.simulators.probe import Probe
@@ -128,6 +129,9 @@ def _check_plots(analysis: Analysis) -> None:
             raise InputError(
                 f"plots.{key}: there is no '{unknown[0]}'. {suggestion(unknown[0], known)}"
             )
+    for part, axis in plots.axes.items():
+        with naming(key_of(part)):
+            axis.read()
     for title, other in plots.overlay.items():
         with naming(f"plots.overlay.{title}"):
             has = other.read(analysis.columns.expressions).values

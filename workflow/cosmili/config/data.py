@@ -8,6 +8,7 @@ from cosmili.core.errors import InputError, naming
 from cosmili.core.parts import WHOLE, Layout, missing_part
 from cosmili.problem.observer import Observer, Shapes, check_finite
 from cosmili.problem.simulations import check_same_shape
+from cosmili.report.axis import check_axes
 from cosmili.simulators.own.options import OwnOptions
 
 
@@ -73,5 +74,6 @@ def check_shape(analysis: Analysis, shapes: Shapes) -> None:
     for name in analysis.symmetries if isinstance(analysis.symmetries, dict) else ():
         if name not in shapes.every:
             raise InputError(f"symmetries: {missing_part(name, shapes.every)}")
+    check_axes(analysis.plots.axes, shapes.raw, shapes.every)
     if (cheap := pretraining_layout(analysis)) and not analysis.data_plan.unstored:
         check_same_shape(cheap, shapes.stored)

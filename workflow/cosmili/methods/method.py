@@ -11,6 +11,7 @@ from cosmili.core.sections import MethodSettings
 from cosmili.diagnostics.standing import Standing
 from cosmili.estimators.options import EstimatorSettings
 from cosmili.problem.problem import Problem
+from cosmili.report.glossary import ReportRow
 from cosmili.statistics.recipe import Recipe
 from cosmili.storage.chains import chain_file, details_file
 from cosmili.tasks.shared import Shared
@@ -24,7 +25,8 @@ class Figure:
     name: str  # of its files
     caption: str
     draw: Call  # returns a Matplotlib figure
-    heading: str = ""  # of its section in the report, if it belongs to no observation
+    # Its place in the report. Without one, an observation's figure stands with the tests.
+    heading: str = ""
     for_papers: bool = False
 
 
@@ -36,20 +38,13 @@ class Estimators(NamedTuple):
     pretraining: Shards | None = None
 
 
-class ReportRow(NamedTuple):
-    """A figure of a chain's diagnostics, for the report's table of tests."""
-
-    title: str
-    test: str
-    key: str
-    form: str
-
-
 class Method(ABC):
     """A subclass needs only `name` and `sample`. This module imports neither torch nor JAX."""
 
     name: ClassVar[str]
     Options: ClassVar[type[MethodSettings]] = MethodSettings
+    # For the report. It follows "The method NAME", and has no full stop.
+    description: ClassVar[str] = "gives draws from the posterior"
     citations: ClassVar[tuple[str, ...]] = ()
 
     needs_simulator: ClassVar[bool] = False
@@ -127,6 +122,11 @@ class Method(ABC):
     def designs(self, shared: Shared) -> list[Shards]:
         """Simulations of its own that are known in advance."""
         return []
+
+    def simulations(self, shared: Shared, observation: str) -> list[Shards]:
+        """All that its chain rests on, if it has no `estimators`."""
+        sets = [shared.training_set] if self.uses_training_set else self.designs(shared)
+        return [self.view(shared).of(shards) for shards in sets]
 
     def estimators(self, shared: Shared) -> Estimators | None:
         """Those that serve any observation."""

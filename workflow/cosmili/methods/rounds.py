@@ -9,7 +9,7 @@ from cosmili.core.sections import Count, MethodSettings
 from cosmili.core.seeds import derive_seed
 from cosmili.methods.method import Method
 from cosmili.tasks.shared import Shared
-from cosmili.tasks.source import SHARD
+from cosmili.tasks.source import SHARD, Shards
 from cosmili.tasks.task import Runs, Stage, Task
 
 # Each round is a link in a chain of jobs, which Snakemake resolves by recursion.
@@ -75,6 +75,9 @@ class Sequential(Method):
             )
             rounds.append({"proposal": proposal, "shards": shards})
         return rounds
+
+    def simulations(self, shared: Shared, observation: str) -> list[Shards]:
+        return [each["shards"] for each in self.rounds(shared, observation)]
 
     def given(self, shared: Shared) -> dict[str, Any]:
         """To both of its stages."""

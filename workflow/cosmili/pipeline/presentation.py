@@ -10,7 +10,10 @@ from cosmili.config.readings import describe_files
 from cosmili.core.errors import InputError
 from cosmili.methods.method import Figure, Method
 from cosmili.pipeline.graph import STAGES, Graph
-from cosmili.report.options import FIGURE_FORMATS
+from cosmili.problem.simulations import Imported
+from cosmili.report.account import Ingredient, MethodNote
+from cosmili.report.options import FIGURE_FORMATS, RESULTS, Appearance
+from cosmili.tasks.source import Shards
 from cosmili.tasks.task import Call, Input, Runs, Stage, Task, unkeyed
 from cosmili.tasks.views import DataView
 
@@ -18,7 +21,13 @@ DRAW = f"{STAGES}.plot:draw_figures"
 PLOT_OBSERVATION = Stage(DRAW, "exports/plots/{key}/", Runs.HERE, rule="plot_observation")
 PLOT_METHODS = Stage(DRAW, "exports/overviews/{key}/", Runs.HERE, rule="plot_methods")
 REPORT = Stage(f"{STAGES}.report:write_report", "exports/report/{key}/", Runs.HERE)
-REPORT_FILES = ("report.html", "constraints.csv", "constraints.tex")
+REPORT_FILES = (
+    "report.html",
+    "constraints.csv",
+    "constraints.tex",
+    "methods.tex",
+    "references.bib",
+)
 CALIBRATION_CAPTION = (
     "The curves of a calibrated posterior stay within the grey band, which holds 99% at each "
     "point. Recovered values are medians with 68% intervals."
@@ -27,12 +36,13 @@ LEARNING_CAPTION = (
     "Each point is the log density that the posterior gives to the truth of unseen simulations, "
     "over the prior's. The open point is what twice as many are expected to give."
 )
+RESIDUALS = "Below them are the residuals, in units of those simulations' scatter."
 BLIND_CAPTION = "68% and 95% regions, blind: each axis is an offset from the first method's mean."
 COMPARED_OBSERVATIONS = 4
 # These change no result, so the report leaves them out.
+HOW_A_METHOD_RUNS = {"shard_size", "shards"}
 HOW_IT_RUNS: dict[str, Any] = {
     **dict.fromkeys(["gpu", "jobs", "plan"], True),
-    **{name: {"shard_size", "shards"} for name in METHOD_SECTIONS},
     "simulations": {"shard_size", "share"},
     "simulator": {"resources", "time_limit"},
     "pretraining": {"shard_size": True, "simulator": {"resources", "time_limit"}},
@@ -59,6 +69,7 @@ class Presentation:
                     "image": task / f"{f.name}.png",
                     "caption": f.caption,
                     "heading": f.heading,
+                    "pdf": task / f"{f.name}.pdf" if f.for_papers else None,
                 }
                 for f in figures
             }
@@ -89,18 +100,17 @@ class Presentation:
         )
         caption = "68% and 95% regions. Dotted lines mark the truth, where it is known."
         caption = BLIND_CAPTION if (blind := name in analysis.blinded) else caption
-        figures = [Figure("triangle", caption, triangle, "Posteriors", for_papers=True)]
+        figures = [Figure("triangle", caption, triangle, RESULTS, for_papers=True)]
         figures += self._predictions(name, contours)
         if blind:  # a method's own figures show where it has looked
             return figures
-        figures += [
-            f for method in analysis.listed for f in method.observation_figures(shared, name)
-        ]
-        return figures + self._calibrations(name)
+        own = [f for method in analysis.listed for f in method.observation_figures(shared, name)]
+        return own + figures + self._calibrations(name)
 
     def _predictions(self, name: str, contours: Mapping[str, str]) -> list[Figure]:
         """One for each group of methods that see the same."""
         graph, shared, figures = self._graph, self._shared, list[Figure]()
+        plots = self._analysis.plots
         groups: dict[DataView, list[Method]] = {}
         for method in self._analysis.predicted:
             groups.setdefault(method.view(shared), []).append(method)
@@ -109,18 +119,21 @@ class Presentation:
             batch = shared.batch_of[name]
             given = {
                 "model": view.model(),
-                "data": view.data(name),
+                "observations": unkeyed(shared.observations.path),  # for the names of the parts
                 "predictions": {
                     m.label: graph.predictions[m.label][batch] / f"{name}.npz" for m in by_trust
                 },
                 "contours": contours,
+                "axes": plots.axes,
+                "look": Appearance(legend=plots.legend, colours=plots.colours),
             }
             stem = f"predictions-{methods[0].label}" if figures else "predictions"
             for probe in [""] if view.recipe else [each.label for each in self._analysis.probes]:
-                draw = Call("cosmili.report.checks:predictions_figure", **given, probe=probe)
+                draw = Call("cosmili.report.predictions:predictions_figure", **given, probe=probe)
                 whose = f" of {probe}" if probe else ""
-                caption = f"the data{whose} against simulations from the posterior."
-                figures.append(Figure(f"{stem}-{probe}".rstrip("-"), caption, draw))
+                caption = f"the data{whose} against simulations from the posterior. {RESIDUALS}"
+                file = f"{stem}-{probe}".rstrip("-")
+                figures.append(Figure(file, caption, draw, RESULTS, for_papers=True))
         return figures
 
     def _of_methods(self) -> list[Figure]:
@@ -175,7 +188,7 @@ class Presentation:
             chains={name: self._chain(name, method) for name in names},
         )
         caption = f"{method.label} at the first observations, over the prior."
-        return Figure(f"{method.label}-triangle", caption, draw, "Posteriors", for_papers=True)
+        return Figure(f"{method.label}-triangle", caption, draw, RESULTS, for_papers=True)
 
     @cached_property
     def _compared(self) -> list[str]:
@@ -199,26 +212,66 @@ class Presentation:
     def _members(self) -> dict[str, list[Task]]:
         return {label: each.members for label, each in self._graph.estimators.items()}
 
+    @cached_property
+    def _methods(self) -> list[Method]:
+        """All that ran, each after any that it starts from."""
+        return list(dict.fromkeys(m for each in self._analysis.listed for m in (each.source, each)))
+
+    def _note(self, method: Method) -> MethodNote:
+        settings = method.options.shown(exclude=HOW_A_METHOD_RUNS, exclude_none=True)
+        if estimators := self._graph.estimators.get(method.label):
+            settings["folds"] = estimators.folds
+        return MethodNote(
+            method.description,
+            method.citations,
+            method.needs_likelihood,
+            settings,
+            method.report_rows,
+            None if method.source is method else method.source.label,
+        )
+
+    def _simulations(self, method: Method) -> list[list[Shards]]:
+        """The sets that it rests on, at each observation that has figures if they differ."""
+        shared, names = self._shared, self.plotted or [*self._analysis.observations][:1]
+        if estimators := self._graph.estimators.get(method.label):
+            return [[estimators.training]]
+        differ = method.simulations_per_observation
+        return [method.simulations(shared, name) for name in names[: None if differ else 1]]
+
+    def _ingredients(self) -> dict[str, Ingredient]:
+        analysis, found = self._analysis, dict[str, Ingredient]()
+        if simulator := analysis.simulator:
+            sentence = f"The data were modelled with {simulator.description}"
+            found["the simulator"] = Ingredient(sentence, simulator.citations)
+        if isinstance(analysis.simulations, Imported):
+            found["the suite"] = Ingredient("The simulations came from an existing suite", ())
+        if analysis.pretraining and any(m.pretrains for m in analysis.sources):
+            cheap = analysis.cheap_simulator
+            source = cheap.description if cheap else "an existing suite"
+            sentence = f"Estimators were pretrained on cheaper simulations, from {source}"
+            found["pretraining"] = Ingredient(sentence, cheap.citations if cheap else ())
+        for name, statistic in analysis.statistics.items():
+            sentence = f"The statistic {name} was computed alike from the data and the simulations"
+            found[f"the statistic {name}"] = Ingredient(sentence, statistic.citations)
+        return found
+
     def _report(self, figures: dict[str, Any]) -> Task:
-        analysis, simulator = self._analysis, self._analysis.simulator
-        methods = list(dict.fromkeys([*analysis.listed, *analysis.sources]))
-        citations = {method.name: method.citations for method in methods}
-        citations["the simulator"] = simulator.citations if simulator else ()
-        citations |= {name: each.citations for name, each in analysis.statistics.items()}
-        if cheap := analysis.cheap_simulator:
-            further = (work for work in cheap.citations if work not in citations["the simulator"])
-            citations["the simulator for pretraining"] = tuple(further)
+        analysis = self._analysis
+        of_methods = dict.fromkeys([*METHOD_SECTIONS, "variants"], True)  # each is with its method
+        config = analysis.shown(exclude=HOW_IT_RUNS | of_methods, exclude_none=True)
+        config["diagnostics"]["replicas"] = analysis.replicas
         given = {
             "summary": self._graph.summary / "summary.json",
             "figures": figures,
             "members": self._members,
-            "rows": list(dict.fromkeys(row for method in methods for row in method.report_rows)),
-            "citations": {name: works for name, works in citations.items() if works},
+            "methods": {method.label: self._note(method) for method in self._methods},
+            "ingredients": self._ingredients(),
+            "simulations": {each.label: self._simulations(each) for each in analysis.sources},
             "labels": analysis.labels,
             "observations": self._shared.observations,
             "blinding": list(self._shared.stored.blinding),
             "recipes": {method.label: method.recipe for method in analysis.listed},
-            "config": analysis.shown(exclude=HOW_IT_RUNS, exclude_none=True),
+            "config": config,
             # Called by the job, once the downloads are there. The other keys cover the files.
             "files_read": unkeyed(lambda: describe_files(analysis)),
             "usage": unkeyed((self._graph.root / "logs", tuple(self._shared.tasks.values()))),

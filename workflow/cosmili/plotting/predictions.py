@@ -1,8 +1,8 @@
 """Data against the simulations from each method's posterior."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,9 +10,10 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from cosmili.core.arrays import Array
-from cosmili.plotting.style import GREY, plain
+from cosmili.plotting.style import GREY, log_x_axis, plain
 
-MAX_POINTS, MAX_PARTS = 5000, 6
+MAX_POINTS, MAX_PANELS, MAX_IN_ONE_COLUMN = 5000, 12, 2
+WIDTH = 7.5  # inches: about that of a journal's page
 RESIDUAL_LABEL = "(data − prediction) / σ"
 OUTER_OPACITY = 0.35
 LEGEND_CHARACTERS_PER_INCH = 15
@@ -58,7 +59,7 @@ class Comparison:
 
     def figure(self, abscissa: Array, x_label: str, y_label: str) -> Figure:
         """Two axes: the values, above their residuals."""
-        figure = Figure(figsize=(7.5, 4.4), layout="constrained")
+        figure = Figure(figsize=(WIDTH, 4.4), layout="constrained")
         values, residuals = figure.subplots(2, sharex=True, height_ratios=[3, 2])
         self.draw(values, residuals, abscissa, small=len(abscissa) >= 50)
         values.set_ylabel(y_label)
@@ -75,7 +76,9 @@ class Comparison:
         for sigmas in (1, 2):
             residuals.axhspan(-sigmas, sigmas, alpha=0.15, color=GREY, linewidth=0)
         for method, residual in self.residuals.items():
-            residuals.plot(abscissa, residual, "o", markersize=size, color=self.colour[method])
+            # The first lies underneath, and would be hidden by any that agree with it.
+            shown = size * (1.5 if method == self.trusted and len(self.bands) > 1 else 1)
+            residuals.plot(abscissa, residual, "o", markersize=shown, color=self.colour[method])
 
     def add_legend(self, figure: Figure, **placement: Any) -> None:
         def dot(colour: str) -> Line2D:
@@ -99,31 +102,55 @@ class Comparison:
         )
 
 
+class Panel(NamedTuple):
+    """Some of the data, and what they are drawn against."""
+
+    positions: Array  # within the data
+    abscissa: Array
+    x_label: str
+    y_label: str = "value"
+    logarithmic: bool = False
+    title: str = ""
+
+
+def by_position(name: str, positions: Array) -> Panel:
+    """For a part of any meaning and shape."""
+    label = f"position in {plain(name) or 'the data vector'}"
+    return Panel(positions, np.arange(1, len(positions) + 1), label)
+
+
 def predictions_figure(x: Array, bands: Mapping[str, Array], colour: Mapping[str, str]) -> Figure:
     """For data of any meaning and shape, by their position."""
-    return parts_figure(Comparison(x.ravel(), bands, colour), {"": x.size})
+    whole = by_position("", np.arange(x.size))
+    return panels_figure(Comparison(x.ravel(), bands, colour), [whole])
 
 
-def parts_figure(comparison: Comparison, sizes: Mapping[str, int]) -> Figure:
-    """The values of each part by their position in it, above their residuals."""
-    count = min(len(sizes), MAX_PARTS)
-    figure = Figure(figsize=(7.5, 1.2 + 3.2 * count), layout="constrained")
-    panels = figure.subplots(2 * count, height_ratios=[3, 2] * count).reshape(count, 2)
-    starts = np.cumsum([0, *sizes.values()])
-    for (values, residuals), (name, size), start in zip(
-        panels, sizes.items(), starts, strict=False
-    ):
-        positions = np.arange(0, size, -(-size // MAX_POINTS))
-        shown = comparison.at(start + positions)
-        shown.draw(values, residuals, positions + 1, small=len(positions) >= 50)
+def panels_figure(comparison: Comparison, panels: Sequence[Panel]) -> Figure:
+    """The values of each, above their residuals."""
+    count = min(len(panels), MAX_PANELS)
+    columns = 1 if count <= MAX_IN_ONE_COLUMN else 2 if count <= MAX_PANELS / 2 else 3
+    rows = -(-count // columns)
+    figure = Figure(figsize=(WIDTH, 0.8 + (4.1 - 0.6 * columns) * rows), layout="constrained")
+    grid = figure.add_gridspec(2 * rows, columns, height_ratios=[3, 2] * rows)
+    for number, panel in enumerate(panels[:count]):
+        row, column = divmod(number, columns)
+        values, residuals = (figure.add_subplot(grid[2 * row + i, column]) for i in range(2))
+        kept = slice(None, None, -(-len(panel.positions) // MAX_POINTS))
+        shown, abscissa = comparison.at(panel.positions[kept]), panel.abscissa[kept]
+        shown.draw(values, residuals, abscissa, small=columns * len(abscissa) >= 50)
         values.sharex(residuals)
         values.tick_params(labelbottom=False)
-        values.set_ylabel("value")
-        residuals.set_xlabel(f"position in {plain(name) or 'the data vector'}")
-        residuals.set_ylabel(RESIDUAL_LABEL)
-        residuals.locator_params("x", integer=True)
+        values.set_ylabel(panel.y_label)
+        values.set_title(panel.title, fontsize="medium")
+        residuals.set(xlabel=panel.x_label, ylabel=RESIDUAL_LABEL if columns == 1 else "Δ / σ")
+        if panel.logarithmic:
+            log_x_axis(residuals, abscissa)
+        elif not np.any(abscissa % 1):
+            residuals.locator_params("x", integer=True)
         median = shown.bands[shown.trusted][2]
         if median.min() > 0 and shown.x.min() > 0 and shown.x.max() > 100 * shown.x.min():
             values.set_yscale("log")
+    if count < len(panels):
+        figure.suptitle(f"The first {count} of {len(panels):,} panels", fontsize="medium")
     comparison.add_legend(figure, loc="outside lower center")
     return figure

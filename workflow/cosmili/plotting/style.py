@@ -2,6 +2,7 @@
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.mathtext import MathTextParser
 from matplotlib.ticker import FixedLocator, NullLocator, StrMethodFormatter
 
 from cosmili.core.arrays import Array
@@ -13,6 +14,19 @@ MAX_LOG_TICKS = 5
 def plain(text: str) -> str:
     """Text that Matplotlib shows as typed. It hides legend entries that start with _."""
     return text.replace("$", r"\$").replace("_", "\u200b_", text.startswith("_"))
+
+
+def can_typeset(text: str) -> bool:
+    try:
+        MathTextParser("path").parse(text)
+    except ValueError:
+        return False
+    return True
+
+
+def with_mathematics(text: str) -> str:
+    """Typeset between its dollar signs or, where Matplotlib cannot do that, as typed."""
+    return text if can_typeset(text) else plain(text)
 
 
 def log_x_axis(axes: Axes, points: Array) -> None:

@@ -1,6 +1,5 @@
-"""Figures of the diagnostics: predictions, calibration, training and the design."""
+"""Figures of the diagnostics: calibration, training and the design."""
 
-import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -11,52 +10,15 @@ from matplotlib.figure import Figure
 
 from cosmili.core.arrays import Array
 from cosmili.core.failures import valid_rows
-from cosmili.core.parts import WHOLE
 from cosmili.diagnostics.standing import curves_prefix
-from cosmili.plotting.predictions import Comparison, parts_figure
-from cosmili.plotting.predictions import predictions_figure as generic_predictions_figure
 from cosmili.plotting.style import GREY, plain
-from cosmili.problem.model import Model
 from cosmili.problem.parameters import PriorSection
-from cosmili.report.style import PALETTE, drawable, method_colours, panels
-from cosmili.simulators.options import SimulatorOptions
+from cosmili.report.style import PALETTE, drawable, panels
 from cosmili.storage.atomic import read_history
 
 MAX_PARAMETERS = 12
 MAX_POINTS, MAX_DESIGN_ROWS = 5000, 50_000
 BAND: dict[str, Any] = {"color": GREY, "linewidth": 0}
-
-
-def predictions_figure(
-    *,
-    model: Model,
-    data: Path,
-    predictions: Mapping[str, Path],
-    contours: Mapping[str, str],
-    probe: str = "",
-) -> Figure:
-    """`predictions` begins with the most trusted method. `probe` is one of a joint simulator."""
-    stored = {method: dict(np.load(path)) for method, path in predictions.items()}
-    first, colours = next(iter(stored.values())), method_colours(contours)
-    bands = {method: each["bands"] for method, each in stored.items()}
-    sizes = json.loads(str(first.get("parts", "{}")))
-    if options := model.options.of_part(probe):
-        return _probe_figure(options, probe, Comparison(first["x"], bands, colours), sizes)
-    if list(sizes) not in ([], [WHOLE]):
-        return parts_figure(Comparison(first["x"], bands, colours), sizes)
-    shown = np.load(data), bands, colours
-    return model.options.predictions_figure(*shown) or generic_predictions_figure(*shown)
-
-
-def _probe_figure(
-    options: SimulatorOptions, label: str, whole: Comparison, sizes: Mapping[str, int]
-) -> Figure:
-    """A part's name ends a phrase if it is a map, and has the probe's first if that has several."""
-    named = [name for name in sizes if name.split()[-1] == label]
-    named = named or [name for name in sizes if name.split()[-1].startswith(f"{label}-")]
-    own = whole.at(np.flatnonzero(np.repeat([name in named for name in sizes], [*sizes.values()])))
-    figure = options.predictions_figure(own.x, own.bands, own.colour) if named == [label] else None
-    return figure or parts_figure(own, {name: sizes[name] for name in named})
 
 
 def calibration_figure(

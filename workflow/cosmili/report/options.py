@@ -7,8 +7,10 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from cosmili.core.errors import InputError
 from cosmili.core.sections import Section
 from cosmili.readers.chains import OtherChain
+from cosmili.report.axis import Axes, DataAxis
 
 FIGURE_FORMATS = (".png", ".pdf")
+RESULTS = "Results"  # the heading of the figures that stand with the constraints
 
 
 def _colour(given: str) -> str:
@@ -38,9 +40,9 @@ Overlay = Annotated[
 
 class Appearance(Section):
     legend: dict[str, str] = {}
-    """The triangle's name for a method or an overlay."""
+    """The figures' name for a method or an overlay."""
     colours: dict[str, Annotated[str, AfterValidator(_colour)]] = {}
-    """Its colour for a method or an overlay."""
+    """Their colour for a method or an overlay."""
     limits: dict[str, Annotated[tuple[float, float], AfterValidator(_rising)]] = {}
     """[low, high] of a parameter's axis."""
     width: Annotated[float, Field(ge=2, le=40)] | None = None
@@ -58,6 +60,13 @@ class PlotSettings(Appearance):
     """Draw the prior under the posteriors."""
     overlay: dict[str, Overlay] = {}
     """Other chains to draw, by the name to show in the legend."""
+    axis: Axes | None = None
+    """What to draw the data and their predictions against, or that of each part by its name."""
+
+    @property
+    def axes(self) -> dict[str, DataAxis]:
+        """By the name of the part, or "" for data that are one array."""
+        return {"": self.axis} if isinstance(self.axis, DataAxis) else self.axis or {}
 
     @property
     def appearance(self) -> Appearance:

@@ -1,18 +1,19 @@
 """What the figures share."""
 
+import re
 from collections.abc import Iterable, Mapping
 from itertools import cycle
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.mathtext import MathTextParser
 
-from cosmili.plotting.style import GREY
+from cosmili.plotting.style import GREY, can_typeset
 from cosmili.problem.columns import default_label
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999933")
+BREAKS_LATEX = re.compile(r"\$|(?<!\\)[&#%]")
 
 
 def method_colours(contours: Mapping[str, str], others: Iterable[str] = ()) -> dict[str, str]:
@@ -23,16 +24,12 @@ def method_colours(contours: Mapping[str, str], others: Iterable[str] = ()) -> d
 
 
 def drawable(labels: Mapping[str, str]) -> dict[str, str]:
-    """Each label or, where Matplotlib cannot typeset it, one made from the name."""
-    parser, found = MathTextParser("path"), dict(labels)
-    for name, label in found.items():
-        try:
-            parser.parse(f"${label}$")
-        except ValueError:
-            found[name] = default_label(name)
-        if "$" in label:
-            found[name] = default_label(name)
-    return found
+    """Each label or, where Matplotlib or LaTeX cannot typeset it, one made from the name."""
+
+    def is_fit(label: str) -> bool:
+        return not BREAKS_LATEX.search(label) and can_typeset(f"${label}$")
+
+    return {name: label if is_fit(label) else default_label(name) for name, label in labels.items()}
 
 
 def panels(

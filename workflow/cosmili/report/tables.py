@@ -155,6 +155,18 @@ def by_reason(results: Mapping[str, Any], first_only: bool = False) -> dict[str,
     return found
 
 
+def rank(result: Mapping[str, Any]) -> tuple[bool, ...]:
+    """Lowest for the chain to quote: one that is sound, sees all the data, and is not learned."""
+    checked = "reference" in result["diagnostics"].get("agreement", {})
+    return result["verdict"] == "fail", "data" in result, checked, result["verdict"] == "warn"
+
+
+def to_quote(results: Mapping[str, Any]) -> str | None:
+    """None if no chain is fit to publish."""
+    sound = [m for m, each in results.items() if each["verdict"] != "fail" and presentable(each)]
+    return min(sound, key=lambda method: rank(results[method]), default=None)
+
+
 def departure(results: Mapping[str, Any]) -> str | None:
     """How an imported suite differs from the prior, if any method had to learn its design."""
     tests = (r["diagnostics"].get(key, {}) for r in results.values() for key in ("suite", "design"))

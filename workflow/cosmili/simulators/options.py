@@ -57,6 +57,11 @@ class SimulatorOptions(Section):
         return None
 
     @property
+    def description(self) -> str:
+        """For the report. It follows "The data were modelled with"."""
+        return "our own simulator"
+
+    @property
     def citations(self) -> tuple[str, ...]:
         """The sources of the model and the data that these options use."""
         return ()

@@ -1,7 +1,8 @@
 """Rejection sampling on the training set."""
 
 from cosmili.methods.abc.options import AbcSettings
-from cosmili.methods.method import Method, ReportRow
+from cosmili.methods.method import Method
+from cosmili.report.glossary import ReportRow
 from cosmili.tasks.shared import POSTERIORS, Shared
 from cosmili.tasks.task import Runs, Stage, Task
 
@@ -10,9 +11,18 @@ SAMPLE = Stage("cosmili.methods.abc.stages:sample_abc", POSTERIORS, Runs.ON_CPU)
 
 class Abc(Method):
     name, Options = "abc", AbcSettings
+    description = (
+        "is approximate Bayesian computation: it keeps the parameters of the simulations that lie "
+        "nearest to the data"
+    )
     citations = ("Fearnhead & Prangle 2012, arXiv:1004.1112",)
     uses_training_set = uses_training_prior = True
-    report_rows = (ReportRow("threshold", "sampler", "threshold", "%.2f"),)
+    report_rows = (
+        ReportRow(
+            *("threshold", "sampler", "threshold", "%.2f"),
+            "The furthest that a kept simulation lies from the data.",
+        ),
+    )
 
     def sample(self, shared: Shared, batch: int) -> Task:
         view = self.view(shared)

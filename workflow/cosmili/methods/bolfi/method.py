@@ -5,8 +5,9 @@ from typing import Any
 from cosmili.core.errors import InputError, naming
 from cosmili.core.parts import Layout
 from cosmili.methods.bolfi.options import BolfiSettings
-from cosmili.methods.method import Figure, ReportRow
+from cosmili.methods.method import Figure
 from cosmili.methods.rounds import PROPOSAL, Sequential
+from cosmili.report.glossary import ReportRow
 from cosmili.tasks.shared import POSTERIORS, Shared
 from cosmili.tasks.task import Call, Runs, Stage
 
@@ -17,11 +18,20 @@ MAX_PARAMETERS, MAX_VALUES = 12, 5000
 class Bolfi(Sequential):
     options: BolfiSettings
     name, Options = "bolfi", BolfiSettings
+    description = (
+        "is Bayesian optimisation for likelihood-free inference: it fits a Gaussian process to a "
+        "synthetic likelihood, and simulates where that most reduces the posterior's uncertainty"
+    )
     citations = ("Gutmann & Corander 2016, arXiv:1501.03291", "Leclercq 2018, arXiv:1805.07152")
     propose = Stage(f"{HERE}.stages:propose_bolfi", PROPOSAL, Runs.HERE, permanent=True)
     conclude = Stage(f"{HERE}.stages:conclude_bolfi", POSTERIORS, Runs.ON_CPU)
     matched = True
-    report_rows = (ReportRow("surrogate's error in ln L", "sampler", "surrogate_error", "%.2f"),)
+    report_rows = (
+        ReportRow(
+            *("surrogate's error in ln L", "sampler", "surrogate_error", "%.2f"),
+            "How uncertain the fitted log likelihood is, over the posterior.",
+        ),
+    )
     needs_plain_prior = True
 
     def check(self) -> None:

@@ -11,6 +11,9 @@ CALLS_PER_PARAMETER = 100_000
 
 class Exact(Method):
     name = "exact"
+    description = (
+        "samples the posterior of the model's own likelihood by tempered sequential Monte Carlo"
+    )
     citations = ("Del Moral, Doucet & Jasra 2006, J. R. Stat. Soc. B 68, 411",)
     needs_likelihood = True
     contour = "filled"

@@ -2,7 +2,8 @@
 
 from cosmili.diagnostics.standing import Standing
 from cosmili.methods.importance.options import Refinement
-from cosmili.methods.method import Method, ReportRow
+from cosmili.methods.method import Method
+from cosmili.report.glossary import ReportRow
 from cosmili.tasks.shared import POSTERIORS, Shared
 from cosmili.tasks.task import Input, Runs, Stage, Task
 
@@ -24,12 +25,21 @@ CALLS_PER_EFFECTIVE_SAMPLE = 1.5
 class Importance(Method):
     options: Refinement
     Options = Refinement
+    description = (
+        "corrects a learned posterior by importance sampling with the model's own likelihood"
+    )
     citations = ("Dax et al. 2023, arXiv:2210.05686",)
     needs_likelihood = True
     contour = "dashed"
     report_rows = (
-        ReportRow("efficiency", "sampler", "efficiency", "%.2f"),
-        ReportRow("Pareto k", "sampler", "pareto_k", "%.2f"),
+        ReportRow(
+            *("efficiency", "sampler", "efficiency", "%.2f"),
+            "The effective samples that each call of the likelihood gave.",
+        ),
+        ReportRow(
+            *("Pareto k", "sampler", "pareto_k", "%.2f"),
+            "The tail of the importance weights. Above 0.7, their mean is unreliable.",
+        ),
     )
 
     @property

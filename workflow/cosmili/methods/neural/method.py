@@ -175,19 +175,34 @@ class Neural(Method):
 
 class Npe(Neural):
     name, Options = "npe", PosteriorSettings
+    description = (
+        "is neural posterior estimation: it learns the posterior directly from simulations"
+    )
     citations = ("Papamakarios & Murray 2016, arXiv:1605.06376",)
 
 
 class Nle(Neural):
     name, Options = "nle", LikelihoodSettings
+    description = (
+        "is neural likelihood estimation: it learns the likelihood from simulations, and samples "
+        "the posterior with it"
+    )
     citations = ("Papamakarios, Sterratt & Murray 2019, arXiv:1805.07226",)
 
 
 class Nre(Neural):
     name, Options = "nre", RatioSettings
+    description = (
+        "is neural ratio estimation: it learns the ratio of the likelihood to the evidence from "
+        "simulations, and samples the posterior with it"
+    )
     citations = ("Durkan, Murray & Papamakarios 2020, arXiv:2002.03712",)
 
 
 class Fmpe(Neural):
     name, Options = "fmpe", FlowMatchingSettings
+    description = (
+        "is flow matching posterior estimation: it learns from simulations a continuous flow that "
+        "carries noise to the posterior"
+    )
     citations = ("Dax et al. 2023, arXiv:2305.17161",)

@@ -4,9 +4,11 @@ from functools import cached_property
 
 from cosmili.core.errors import InputError
 from cosmili.core.parts import Layout
-from cosmili.methods.method import Figure, Method, ReportRow
+from cosmili.methods.method import Figure, Method
 from cosmili.methods.selfi.design import Design
 from cosmili.methods.selfi.options import SelfiSettings, check_runs
+from cosmili.report.glossary import ReportRow
+from cosmili.report.options import RESULTS
 from cosmili.tasks.shared import POSTERIORS, Shared
 from cosmili.tasks.source import SHARD, Shards
 from cosmili.tasks.task import Call, Input, Runs, Stage, Task
@@ -22,16 +24,32 @@ MAX_VALUES = 2000
 class Selfi(Method):
     options: SelfiSettings
     name, Options = "selfi", SelfiSettings
+    description = (
+        "is simulator expansion for likelihood-free inference: it linearises the simulator about "
+        "one point, and takes its noise as Gaussian"
+    )
     citations = ("Leclercq, Enzi, Jasche & Heavens 2019, arXiv:1902.10149",)
     needs_simulator = uses_training_prior = compares_observations = needs_plain_prior = True
     predicted = False  # its own test costs a new observation no simulation
     report_rows = (
-        ReportRow("misspecification, p", "model", "p_value", "%.2g"),
-        ReportRow("within the smoothness prior, p", "smoothness", "p_value", "%.2g"),
+        ReportRow(
+            *("misspecification, p", "model", "p_value", "%.2g"),
+            "Small if no inputs within the prior give data like these.",
+        ),
+        ReportRow(
+            *("within the smoothness prior, p", "smoothness", "p_value", "%.2g"),
+            "Small if the spectrum is further from the smooth one than its prior allows.",
+        ),
         ReportRow("its amplitude", "smoothness", "amplitude", "%.4f"),
         ReportRow("its length, h/Mpc", "smoothness", "length", "%.4f"),
-        ReportRow("error from the gradient, σ", "gradient", "error", "%.2f"),
-        ReportRow("error from linearising, σ", "linearity", "error", "%.2f"),
+        ReportRow(
+            *("error from the gradient, σ", "gradient", "error", "%.2f"),
+            "The error of the means that comes from taking derivatives with few seeds.",
+        ),
+        ReportRow(
+            *("error from linearising, σ", "linearity", "error", "%.2f"),
+            "How far the simulator departs from its expansion, in units of the noise.",
+        ),
     )
 
     def check(self) -> None:
@@ -102,7 +120,13 @@ class Selfi(Method):
             design=self.design,
             truth=self.problem.observations[observation].true_values(self.problem),
         )
-        return [Figure(self.label, "SELFI's fit, with 68% and 95% bands.", draw, for_papers=True)]
+        if self.design.support is None:
+            return [Figure(self.label, "the residuals of SELFI's fit.", draw, for_papers=True)]
+        caption = (
+            "SELFI's power spectrum over the smooth one, with 68% and 95% bands, and the residuals "
+            "of its fit."
+        )
+        return [Figure(self.label, caption, draw, RESULTS, for_papers=True)]
 
     def figures(self, shared: Shared) -> list[Figure]:
         first = self.details(shared, shared.batches[0][0])

@@ -16,6 +16,10 @@ MAX_VALUES = 10**9
 class Tsnpe(Sequential):
     options: TsnpeSettings
     name, Options = "tsnpe", TsnpeSettings
+    description = (
+        "is truncated sequential neural posterior estimation: it learns the posterior in rounds, "
+        "each simulated from the prior cut to where the last posterior lies"
+    )
     citations = ("Deistler, Gonçalves & Macke 2022, arXiv:2210.04815",)
     propose = Stage(f"{HERE}.stages:propose_tsnpe", PROPOSAL, Runs.NETWORK, permanent=True)
     conclude = Stage(f"{HERE}.stages:conclude_tsnpe", POSTERIORS, Runs.NETWORK)

@@ -32,4 +32,6 @@ def _save(figure: Figure, folder: Path, name: str) -> None:
     figure.set_layout_engine("none")
     box = figure.get_tightbbox().padded(0.08)
     for suffix in FIGURE_FORMATS:
-        figure.savefig(folder / f"{name}{suffix}", dpi=PNG_DPI, bbox_inches=box)
+        # Undated, since the report holds PDFs and must be the same whenever it is made.
+        about = {"CreationDate": None} if suffix == ".pdf" else None
+        figure.savefig(folder / f"{name}{suffix}", dpi=PNG_DPI, bbox_inches=box, metadata=about)

@@ -1,6 +1,5 @@
-"""report.html, one self-contained page, and the tables of constraints."""
+"""report.html, one self-contained page, and the files for a paper."""
 
-import base64
 import platform
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -8,16 +7,14 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import yaml
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from cosmili import __version__
 from cosmili.problem.observer import Shapes
-from cosmili.report import tables
+from cosmili.report.account import Ingredient, MethodNote, Used
 from cosmili.report.maps import map_pictures
-from cosmili.report.style import drawable
+from cosmili.report.page import Report, Shown
 from cosmili.statistics.recipe import Recipe
 from cosmili.storage.atomic import published, read_history, read_json
+from cosmili.storage.sets import SimulationSet
 from cosmili.tasks.task import Task
 
 PICTURED_OBSERVATIONS = 4
@@ -41,8 +38,9 @@ def write_report(
     summary: Path,
     figures: Mapping[str, Mapping[str, Mapping[str, Any]]],
     members: Mapping[str, list[Path]],
-    rows: list[tuple[str, str, str, str]],
-    citations: Mapping[str, list[str]],
+    methods: Mapping[str, MethodNote],
+    ingredients: Mapping[str, Ingredient],
+    simulations: Mapping[str, list[list[list[Path]]]],
     labels: Mapping[str, str],
     observations: Path,
     blinding: list[str],
@@ -51,53 +49,47 @@ def write_report(
     files_read: Callable[[], list[str]],
     usage: tuple[Path, Sequence[Task]],
 ) -> None:
-    """`figures` are by observation, or "" for the others, and then by name."""
-    results, shapes = read_json(summary), Shapes.read(observations)
-    templates = Environment(
-        loader=PackageLoader("cosmili.report", "."),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-    )
-    page = templates.get_template("page.html").render(
-        summary=results,
-        figures={name: each for name, each in figures.items() if name},
-        overviews=figures.get("", {}),
+    """`figures` are by observation, or "" for the others, and then by name.
+
+    `simulations` has, for each method and each of some observations, the sets that it rests on.
+    """
+    shapes = Shapes.read(observations)
+    report = Report(
+        summary=read_json(summary),
+        methods=methods,
+        labels=labels,
+        config=config,
+        versions={"cosmili": __version__, "python": platform.python_version()}
+        | {name: version(name) for name in LIBRARIES},
+        ingredients=ingredients,
+        used={label: list(map(_used, sets)) for label, sets in simulations.items()},
         choices={
             label: read_history(each[0]).get("choices", []) for label, each in members.items()
         },
+        figures={
+            observation: {name: Shown(**each) for name, each in own.items()}
+            for observation, own in figures.items()
+        },
         seen={label: shapes.seen_by(each) for label, each in recipes.items() if shapes.named},
         pictures=[
-            (name, *picture)
+            (name, Shown(picture, caption))
             for name in list(filter(None, figures))[:PICTURED_OBSERVATIONS]
-            for picture in map_pictures(observations / shapes.file_of(name)).items()
+            for caption, picture in map_pictures(observations / shapes.file_of(name)).items()
         ],
         blinding=blinding,
-        method_rows=rows,
-        citations=citations,
-        tables=tables,
-        image=_data_address,
         files_read=files_read(),
         usage=_usage(*usage),
-        seed=config["seed"],
-        config=yaml.dump(config, sort_keys=False, default_flow_style=None, allow_unicode=True),
-        versions={"cosmili": __version__, "python": platform.python_version()}
-        | {name: version(name) for name in LIBRARIES},
     )
-    texts = {
-        "report.html": page,
-        "constraints.csv": tables.csv_table(results["observations"]),
-        "constraints.tex": tables.latex_table(results["observations"], drawable(labels)),
-    }
     with published(output) as draft:
         draft.mkdir()
-        for name, text in texts.items():
+        for name, text in report.texts().items():
             (draft / name).write_text(text, encoding="utf-8")
 
 
-def _data_address(png: Path | bytes) -> str:
-    content = png if isinstance(png, bytes) else png.read_bytes()
-    return f"data:image/png;base64,{base64.b64encode(content).decode()}"
+def _used(sets: Sequence[list[Path]]) -> Used:
+    opened = list(map(SimulationSet, sets))
+    count = sum(map(len, opened))
+    return Used(count - sum(each.failed for each in opened), count)
 
 
 def _usage(logs: Path, tasks: Sequence[Task]) -> dict[str, dict[str, Any]]:

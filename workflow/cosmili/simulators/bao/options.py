@@ -45,6 +45,10 @@ class BaoOptions(SimulatorOptions):
         return given | DESI if isinstance(given, dict) and not given.keys() & DESI else given
 
     @property
+    def description(self) -> str:
+        return "the distances of baryon acoustic oscillations in a flat universe"
+
+    @property
     def citations(self) -> tuple[str, ...]:
         return (DESI_CITATION,) if self.measurements.download else ()
 

@@ -61,6 +61,10 @@ class GaussianFieldOptions(BoxOptions):
     noise: NotNegative = 0.01
     """The standard deviation of the white noise in each cell."""
 
+    @property
+    def description(self) -> str:
+        return "the power spectrum of a Gaussian random field"
+
     def build(self, names: Sequence[str]) -> Simulator:
         configure_jax()
         from cosmili.simulators.fields.gaussian import field_simulator
@@ -71,6 +75,10 @@ class GaussianFieldOptions(BoxOptions):
 
 class GalaxySurveyOptions(GalaxySurveySettings, BoxOptions):
     """The binned power of galaxy counts, from a particle-mesh simulation."""
+
+    @property
+    def description(self) -> str:
+        return "the power spectrum of a simulated galaxy survey"
 
     @property
     def citations(self) -> tuple[str, ...]:

@@ -122,6 +122,11 @@ class JointOptions(SimulatorOptions):
             probe.import_code()
 
     @property
+    def description(self) -> str:
+        probes = (f"{each.description} for {name}" for name, each in self.probes.items())
+        return f"independent probes: {'; '.join(probes)}"
+
+    @property
     def citations(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(work for probe in self._all for work in probe.citations))
 

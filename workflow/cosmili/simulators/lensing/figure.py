@@ -14,8 +14,9 @@ from cosmili.readers.surveys.survey import Entry, Pair, Statistic
 MAX_COLUMNS, MAX_PANELS = 5, 60
 # In inches. The layout is fixed, as Matplotlib's own would take seconds to fit so many axes.
 WIDTH, PANEL_WIDTHS, PANEL_HEIGHTS = 9.5, (1.4, 6.6), (1.45, 3.7)
-LEFT, TOP, LEGEND, COLUMN_GAP, ROW_GAP, LABEL_GAP = 0.8, 0.1, 0.5, 0.42, 0.3, 0.2
-RESIDUAL_SHARE, LABEL_HEADROOM = 0.36, 0.2
+LEFT, TOP, LEGEND, COLUMN_GAP, ROW_GAP, LABEL_GAP = 0.8, 0.1, 0.5, 0.42, 0.1, 0.4
+PAGE_HEIGHT, LEAST_HEIGHT = 12.5, 1.0  # a page's, for that width
+RESIDUAL_SHARE, LABEL_HEADROOM = 0.33, 0.25
 
 
 class Quantity(NamedTuple):
@@ -35,7 +36,7 @@ QUANTITIES: dict[Statistic, Quantity] = {
     "cl_gs": Quantity(1, r"ℓ $C_\mathrm{gs}$", "ℓ"),
     "cl_gg": Quantity(1, r"ℓ $C_\mathrm{gg}$", "ℓ"),
     "gammat": Quantity(1, r"θ $\gamma_\mathrm{t}$", "θ (arcmin)"),
-    "wtheta": Quantity(1, "θ w", "θ (arcmin)"),
+    "wtheta": Quantity(1, "θ w(θ)", "θ (arcmin)"),
 }
 
 
@@ -49,10 +50,9 @@ def pairs_figure(entries: Sequence[Entry], comparison: Comparison) -> Figure | N
     rows = [-(-count // columns) for count in counts]
     width = min((WIDTH - LEFT) / columns - COLUMN_GAP, PANEL_WIDTHS[-1])
     height = float(np.interp(width, PANEL_WIDTHS, PANEL_HEIGHTS))
-    size = (
-        LEFT + columns * (width + COLUMN_GAP),
-        TOP + sum(rows) * (height + ROW_GAP) + len(rows) * LABEL_GAP + LEGEND,
-    )
+    margins = TOP + sum(rows) * ROW_GAP + len(rows) * LABEL_GAP + LEGEND
+    height = max(min(height, (PAGE_HEIGHT - margins) / sum(rows)), LEAST_HEIGHT)
+    size = LEFT + columns * (width + COLUMN_GAP), margins + sum(rows) * height
     figure, top = Figure(figsize=size), size[1] - TOP
     scales = np.array([entry.scale for entry in entries])
     for (statistic, pairs), count in zip(blocks.items(), rows, strict=True):
@@ -73,7 +73,7 @@ def _positions(entries: Sequence[Entry]) -> dict[Statistic, dict[Pair, list[int]
     blocks: dict[Statistic, dict[Pair, list[int]]] = {}
     for position, entry in enumerate(entries):
         blocks.setdefault(entry.statistic, {}).setdefault(entry.pair, []).append(position)
-    return {statistic: dict(sorted(blocks[statistic].items())) for statistic in sorted(blocks)}
+    return {each: dict(sorted(blocks[each].items())) for each in QUANTITIES if each in blocks}
 
 
 def _draw_block(
@@ -109,10 +109,14 @@ def _draw_block(
         low, high = values.get_ylim()
         values.set(xticks=[], ylim=(low, high + LABEL_HEADROOM * (high - low)))
         values.locator_params("y", nbins=5, steps=[1, 2, 5])
-        values.text(0.04, 0.95, f"{first + 1}-{second + 1}", transform=values.transAxes, va="top")
+        pair = f"{first + 1}-{second + 1}"
+        values.text(0.03, 0.96, pair, transform=values.transAxes, va="top", fontsize=8)
         residuals.set(ylim=(-reach, reach), yticks=[-tick, 0, tick])
         if number % columns == 0:
-            values.set_ylabel(f"{quantity.label} / $10^{{{exponent}}}$", fontsize=8)
+            unit = f" / $10^{{{exponent}}}$" if exponent else ""
+            values.set_ylabel(quantity.label + unit, fontsize=8)
             residuals.set_ylabel("Δ / σ" if columns > 1 else RESIDUAL_LABEL, fontsize=8)
         if number >= len(pairs) - columns:
             residuals.set_xlabel(quantity.scale_label, labelpad=1)
+        else:
+            residuals.tick_params(labelbottom=False)

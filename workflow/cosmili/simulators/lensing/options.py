@@ -55,6 +55,12 @@ class LensingOptions(LensingSettings, SpectraOptions):
         return [BIN_KEYS[tracer][2] for tracer in self.tracers]
 
     @property
+    def description(self) -> str:
+        names = {"shear": "cosmic shear", "counts": "galaxy counts"}
+        tracers = " and ".join(names[tracer] for tracer in self.tracers)
+        return f"two-point statistics of {tracers}, in the Limber approximation"
+
+    @property
     def citations(self) -> tuple[str, ...]:
         download = (self.survey and self.survey.download) or ""
         statistic = [BAND_POWER_CITATION] * bool(self.apodisation) + [COSEBIS_CITATION] * bool(

@@ -39,6 +39,10 @@ class LensingMapsOptions(LensingMapsSettings, SpectraOptions):
         return MapPart("map", self.shape, self.side, self.mask, symmetries)
 
     @property
+    def description(self) -> str:
+        return "lognormal convergence maps with shape noise"
+
+    @property
     def citations(self) -> tuple[str, ...]:
         if not self.lognormal_shifts:
             return (*super().citations, FIT_CITATION)

@@ -83,6 +83,10 @@ class SupernovaeOptions(SimulatorOptions):
         return self
 
     @property
+    def description(self) -> str:
+        return "the magnitudes of type Ia supernovae in a flat universe"
+
+    @property
     def citations(self) -> tuple[str, ...]:
         # Any light curves are standardised as JLA's are, but moduli may be anyone's.
         work = CITATIONS.get(self.moduli.download or "") if self.moduli else JLA_CITATION

@@ -53,6 +53,10 @@ class ToyOptions(SimulatorOptions):
     """One of the ten sbibm tasks, `lampe` (its tutorial) or `unit_gaussian` (θ plus unit noise)."""
 
     @property
+    def description(self) -> str:
+        return f"the test problem {self.name}"
+
+    @property
     def citations(self) -> tuple[str, ...]:
         return () if self.name in ("lampe", "unit_gaussian") else ("Lueckmann et al. 2021",)
 
