@@ -1,4 +1,5 @@
 import csv
+import re
 
 import pytest
 
@@ -15,6 +16,18 @@ def test_the_tables_agree_with_the_summary(linear):
     latex = linear.one("constraints.tex").read_text()
     assert r"$\alpha$ & $" in latex
     assert "nosuchcommand" not in latex
+
+
+def test_each_method_says_what_it_used_and_chose(finished):
+    project = finished("costly")
+    page = project.one("report.html").read_text("utf-8")
+    paragraph = project.one("methods.tex").read_text("utf-8")
+    counts = [
+        result["simulations"] for result in project.summary()["observations"]["given"].values()
+    ]
+    assert re.findall(r"It used (.*) valid simulations\.", paragraph) == [f"{n:,}" for n in counts]
+    assert "points: auto → 20" in page
+    assert "summaries: auto → data" in page
 
 
 def test_the_page_stands_alone_and_agrees_with_the_summary(finished, needs, tmp_path):
@@ -37,7 +50,7 @@ def test_the_page_stands_alone_and_agrees_with_the_summary(finished, needs, tmp_
             column = shown[observation][method]
             assert column["verdict"] == result["verdict"]
             for name, found in result["constraints"].items():
-                mean = float(column[name].split()[0])
+                mean = float(column[name].split()[0].replace("−", "-"))
                 assert mean == pytest.approx(found["mean"], abs=found["sd"] / 19)
         best = results["exact"]["best_fit"]["parameters"]["a"]
         assert float(shown[observation]["best fit"]["a"]) == pytest.approx(best, rel=1e-4)

@@ -107,7 +107,7 @@ def page(folders, tmp_path_factory, needs):
 
 @pytest.mark.parametrize("case", CASES)
 def test_nothing_is_hidden_or_cut_off_at_any_width_or_in_print(page, case):
-    for width in (390, 1280):
+    for width in (390, 720, 1280):
         shown = page(case, width)
         assert shown.value(FAULTS)  # since much is folded
         shown.value("document.querySelector('#unfold').click()")

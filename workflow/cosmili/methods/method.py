@@ -1,6 +1,7 @@
 """How a method describes itself. Nothing outside its folder knows it by name."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Literal, NamedTuple, Self
@@ -127,6 +128,10 @@ class Method(ABC):
         """All that its chain rests on, if it has no `estimators`."""
         sets = [shared.training_set] if self.uses_training_set else self.designs(shared)
         return [self.view(shared).of(shards) for shards in sets]
+
+    def choices(self, layout: Layout, diagnostics: Mapping[str, Any]) -> dict[str, str]:
+        """What the settings that were left open became, given its data and a chain's tests."""
+        return {}
 
     def estimators(self, shared: Shared) -> Estimators | None:
         """Those that serve any observation."""

@@ -266,6 +266,8 @@ class Presentation:
             "members": self._members,
             "methods": {method.label: self._note(method) for method in self._methods},
             "ingredients": self._ingredients(),
+            # Called by the job. They follow from the settings and the summary.
+            "resolvers": unkeyed({each.label: each.choices for each in analysis.listed}),
             "simulations": {each.label: self._simulations(each) for each in analysis.sources},
             "labels": analysis.labels,
             "observations": self._shared.observations,

@@ -143,6 +143,7 @@ def panels_figure(comparison: Comparison, panels: Sequence[Panel]) -> Figure:
         values.set_ylabel(panel.y_label)
         values.set_title(panel.title, fontsize="medium")
         residuals.set(xlabel=panel.x_label, ylabel=RESIDUAL_LABEL if columns == 1 else "Δ / σ")
+        residuals.set_ylim(-shown.residual_reach, shown.residual_reach)
         if panel.logarithmic:
             log_x_axis(residuals, abscissa)
         elif not np.any(abscissa % 1):

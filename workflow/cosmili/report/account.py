@@ -54,7 +54,7 @@ class Used(NamedTuple):
     """The simulations that one chain rests on."""
 
     valid: int
-    count: int
+    total: int
 
 
 class Phrase(NamedTuple):
@@ -74,7 +74,7 @@ def simulations_text(used: Sequence[Used]) -> str:
         low, *_, high = sorted(2 * list(numbers))
         return f"{low:,}" + f" to {high:,}" * (high > low)
 
-    if not any(each.count for each in used):
+    if not any(each.total for each in used):
         return ""
     valid, count = map(span, zip(*used, strict=True))
     return f"{valid} valid simulations" + f" of {count}" * (valid != count)
@@ -141,7 +141,8 @@ def sources(
     methods: Mapping[str, MethodNote],
 ) -> list[tuple[str, list[Work]]]:
     """All that the paragraph cites, by what it is cited for."""
-    cited = [(name, each.citations) for name, each in (*methods.items(), *ingredients.items())]
+    cited = [(label, note.citations) for label, note in methods.items()]
+    cited += [(name, each.citations) for name, each in ingredients.items()]
     of_tests = [work for phrase in _tests(summary["observations"]) for work in phrase.citations]
     cited += [("the tests", tuple(of_tests)), ("software", (SNAKEMAKE, GETDIST))]
     return [(name, works_of(citations)) for name, citations in cited if citations]

@@ -1,5 +1,6 @@
 """The page's tables, as rows of text, in pieces that fit a page."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -8,8 +9,8 @@ from markupsafe import Markup
 from cosmili.report import tables
 from cosmili.report.glossary import ReportRow
 
-MOST_COLUMNS = 5
-MISSING = "–"
+# In characters: what fits across a page beside the titles, and what a column's name and gap take.
+PAGE_WIDTH, NAME_WIDTH, GAP = 96, 16, 3
 Results = Mapping[str, Mapping[str, Any]]  # of one observation, by method
 
 
@@ -25,8 +26,12 @@ class Grid(NamedTuple):
 
     @property
     def pieces(self) -> list["Grid"]:
-        """As equal in width as they can be."""
-        width = -(-len(self.columns) // -(-len(self.columns) // MOST_COLUMNS))
+        """With as equal numbers of columns as they can have."""
+        needed = sum(
+            GAP + max([min(len(name), NAME_WIDTH), *(_length(row.cells[i]) for row in self.rows)])
+            for i, name in enumerate(self.columns)
+        )
+        width = math.ceil(len(self.columns) / math.ceil(needed / PAGE_WIDTH))
         parts = [slice(start, start + width) for start in range(0, len(self.columns), width)]
         return [
             Grid(self.columns[part], [row._replace(cells=row.cells[part]) for row in self.rows])
@@ -35,7 +40,16 @@ class Grid(NamedTuple):
 
 
 def number(value: float | None, form: str = "%.2g") -> str:
-    return MISSING if value is None else form % value
+    return "" if value is None else _with_minus(form % value)
+
+
+def _with_minus(text: str) -> str:
+    """A line may break at a hyphen."""
+    return text.replace("-", "−")
+
+
+def _length(cell: str) -> int:
+    return len(cell.striptags() if isinstance(cell, Markup) else cell)
 
 
 def badge(verdict: str) -> Markup:
@@ -55,7 +69,7 @@ def constraints(results: Results, symbols: Mapping[str, str]) -> Grid:
     blank = [""] * len(points)
     rows = [Row("verdict", [*(badge(result["verdict"]) for result in every), *blank])]
     for name in names:
-        cells = [tables.cell(result, name) for result in every]
+        cells = [_with_minus(tables.cell(result, name)) for result in every]
         cells += [number(point.get(name), "%.5g") for point in points.values()]
         rows.append(Row(symbols[name], cells, name))
     if merit := every[0].get("figure_of_merit"):
@@ -104,12 +118,19 @@ def usage(by_rule: Mapping[str, Mapping[str, float]]) -> Grid:
     return Grid(list(columns), rows)
 
 
-def settings(given: Mapping[str, Any], choices: Sequence[Mapping[str, str]]) -> dict[str, str]:
-    """Each setting as text, with what `auto` became where the training has recorded that."""
-    chosen, found = {each["setting"]: each["choice"] for each in choices}, {}
-    for name, value in given.items():
+def settings(
+    given: Mapping[str, Any], choices: Sequence[Mapping[str, str]], resolved: Mapping[str, str]
+) -> dict[str, str]:
+    """Each setting as text, with what `auto` became where that is known."""
+    chosen, found = (
+        {each["setting"]: each["choice"] for each in choices} | dict(resolved),
+        dict[str, str](),
+    )
+    if "architecture" in chosen:  # the guide is chosen with it, and is part of its name
+        chosen["guide"] = str("guided" in chosen["architecture"]).lower()
+    for name, value in (dict.fromkeys(resolved, "auto") | dict(given)).items():
         if isinstance(value, Mapping):
-            found |= {f"{name}.{key}": text for key, text in settings(value, ()).items()}
+            found |= {f"{name}.{key}": text for key, text in settings(value, (), {}).items()}
         elif value == "auto" and name in chosen:
             found[name] = f"auto → {chosen[name]}"
         elif isinstance(value, list):

@@ -40,7 +40,9 @@ class Report:
     versions: Mapping[str, str]
     ingredients: Mapping[str, Ingredient] = field(default_factory=dict)
     used: Mapping[str, Sequence[Used]] = field(default_factory=dict)  # at some observations
+    # What `auto` chose: in training, with the reasons, and otherwise.
     choices: Mapping[str, Sequence[Mapping[str, str]]] = field(default_factory=dict)
+    resolved: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     # By observation, or "" for the others, and then by name.
     figures: Mapping[str, Mapping[str, Shown]] = field(default_factory=dict)
     seen: Mapping[str, object] = field(default_factory=dict)  # the parts that each method sees

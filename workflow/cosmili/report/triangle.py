@@ -10,6 +10,7 @@ import numpy as np
 import scipy
 from getdist import MCSamples, plots
 from matplotlib.figure import Figure
+from matplotlib.legend import Legend
 
 from cosmili.core.circle import circular_mean, unwrapped
 from cosmili.core.quiet import quietly
@@ -161,7 +162,17 @@ def _draw(
     for colour, truth in truths.items():
         turned = {n: unwrapped(np.array(truth[n]), *circles[n]) for n in circles if n in truth}
         plotter.add_param_markers({**truth, **turned}, color=colour, lw=0.8, ls=":")
+    _uncover(plotter.fig, plotter.legend)
     return plotter.fig
+
+
+def _uncover(figure: Figure, legend: Legend) -> None:
+    """A legend that is too large for the empty corner goes above the panels."""
+    panels = [axes.get_window_extent() for axes in figure.axes]
+    if legend.get_window_extent().count_overlaps(panels):
+        legend.set_loc("lower left")
+        top = max(figure.axes, key=lambda axes: axes.get_position().y1)
+        legend.set_bbox_to_anchor((0, 1.02), top.transAxes)
 
 
 def _circles(layers: Sequence[Layer]) -> dict[str, tuple[Any, float]]:

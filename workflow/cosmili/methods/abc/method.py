@@ -1,5 +1,9 @@
 """Rejection sampling on the training set."""
 
+from collections.abc import Mapping
+from typing import Any
+
+from cosmili.core.parts import Layout
 from cosmili.methods.abc.options import AbcSettings
 from cosmili.methods.method import Method
 from cosmili.report.glossary import ReportRow
@@ -10,6 +14,7 @@ SAMPLE = Stage("cosmili.methods.abc.stages:sample_abc", POSTERIORS, Runs.ON_CPU)
 
 
 class Abc(Method):
+    options: AbcSettings
     name, Options = "abc", AbcSettings
     description = (
         "is approximate Bayesian computation: it keeps the parameters of the simulations that lie "
@@ -23,6 +28,10 @@ class Abc(Method):
             "The furthest that a kept simulation lies from the data.",
         ),
     )
+
+    def choices(self, layout: Layout, diagnostics: Mapping[str, Any]) -> dict[str, str]:
+        regresses = self.options.regresses(layout.size, len(self.problem.training_prior.free_names))
+        return {"summaries": "regression" if regresses else "data"}
 
     def sample(self, shared: Shared, batch: int) -> Task:
         view = self.view(shared)

@@ -24,3 +24,9 @@ class AbcSettings(MethodSettings):
         if self.quantile and self.threshold:
             raise InputError("give quantile or threshold, not both.")
         return self
+
+    def regresses(self, values: int, parameters: int) -> bool:
+        """Whether it compares linear estimates of the parameters, and not the data."""
+        if self.summaries == "auto":
+            return values > 2 * parameters
+        return self.summaries == "regression"

@@ -42,10 +42,10 @@ def fit_summaries(settings: AbcSettings, latent: Array, x: Array) -> Summariser:
         return np.arcsinh((x.reshape(len(x), -1) - centre) / (10 * spread))
 
     fitted = features(x)
-    mean, few = fitted.mean(axis=0), flat.shape[1] <= 2 * latent.shape[1]
+    mean = fitted.mean(axis=0)
     fitted, weights = fitted - mean, np.eye(flat.shape[1])
     solved, misses = np.zeros(fitted.T.shape), np.zeros(fitted.shape)
-    if settings.summaries == "regression" or (settings.summaries == "auto" and not few):
+    if settings.regresses(flat.shape[1], latent.shape[1]):
         gram = fitted.T @ fitted
         solved = np.linalg.solve(gram + 1e-6 * np.trace(gram) / len(gram) * weights, fitted.T)
         targets = latent - latent.mean(axis=0)

@@ -1,5 +1,6 @@
 """Bayesian optimisation for likelihood-free inference."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from cosmili.core.errors import InputError, naming
@@ -56,6 +57,14 @@ class Bolfi(Sequential):
                 raise InputError(
                     f"covariance: it has {len(covariance)} rows, but the data have {size}."
                 )
+
+    def choices(self, layout: Layout, diagnostics: Mapping[str, Any]) -> dict[str, str]:
+        simulator = None if self.recipe else self.problem.simulator
+        declared = simulator is not None and simulator.noise_covariance() is not None
+        return {
+            "points": str(self.options.point_count(self.problem.dimensions)),
+            "covariance": "the simulator's" if declared else "simulations",
+        }
 
     def given(self, shared: Shared) -> dict[str, Any]:
         # The simulator's covariance is that of its own data.

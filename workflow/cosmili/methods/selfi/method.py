@@ -1,6 +1,8 @@
 """Simulator expansion: one design for all observations."""
 
+from collections.abc import Mapping
 from functools import cached_property
+from typing import Any
 
 from cosmili.core.errors import InputError
 from cosmili.core.parts import Layout
@@ -98,6 +100,10 @@ class Selfi(Method):
             "draws": self.problem.draws,
         }
         return shared.task(SAMPLE, given, method=self.name, batch=batch)
+
+    def choices(self, layout: Layout, diagnostics: Mapping[str, Any]) -> dict[str, str]:
+        prior = diagnostics.get("smoothness", {})
+        return {name: f"{prior[name]:.3g}" for name in ("amplitude", "length") if name in prior}
 
     def exports(self, shared: Shared) -> dict[str, Input]:
         if self.design.support is None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from cosmili import __version__
+from cosmili.core.parts import Layout
 from cosmili.problem.observer import Shapes
 from cosmili.report.account import Ingredient, MethodNote, Used
 from cosmili.report.maps import map_pictures
@@ -40,6 +41,7 @@ def write_report(
     members: Mapping[str, list[Path]],
     methods: Mapping[str, MethodNote],
     ingredients: Mapping[str, Ingredient],
+    resolvers: Mapping[str, Callable[[Layout, Mapping[str, Any]], dict[str, str]]],
     simulations: Mapping[str, list[list[list[Path]]]],
     labels: Mapping[str, str],
     observations: Path,
@@ -53,9 +55,11 @@ def write_report(
 
     `simulations` has, for each method and each of some observations, the sets that it rests on.
     """
-    shapes = Shapes.read(observations)
+    results, shapes = read_json(summary), Shapes.read(observations)
+    first = next(iter(results["observations"].values()))
+    seen = {label: shapes.seen_by(recipe) for label, recipe in recipes.items()}
     report = Report(
-        summary=read_json(summary),
+        summary=results,
         methods=methods,
         labels=labels,
         config=config,
@@ -70,7 +74,12 @@ def write_report(
             observation: {name: Shown(**each) for name, each in own.items()}
             for observation, own in figures.items()
         },
-        seen={label: shapes.seen_by(each) for label, each in recipes.items() if shapes.named},
+        resolved={
+            label: resolvers[label](layout, first[label]["diagnostics"])
+            for label, layout in seen.items()
+            if layout
+        },
+        seen=seen if shapes.named else {},
         pictures=[
             (name, Shown(picture, caption))
             for name in list(filter(None, figures))[:PICTURED_OBSERVATIONS]
