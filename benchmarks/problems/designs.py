@@ -68,6 +68,7 @@ class Ideal:
 
     design: KnownDesign
     learns_posterior: bool
+    evidence_error = None
 
     def likelihood(self, x):
         def log_likelihood(latent, rows):

@@ -45,7 +45,7 @@ def test_bad_names(names, message):
     [
         ({"cuts": [{"min": 3000}]}, r"simulator\.cuts: they leave no data"),
         ({"cuts": [{"pairs": [[1, 2]], "drop": True}]}, r"simulator\.cuts\[0\]"),
-        ({"bins": [{"smail": [1, 2, 1]}]}, r"simulator\.bins\[0\]: shape noise needs `density`"),
+        ({"bins": [{"smail": [1, 2, 1]}]}, r"simulator\.bins\[0\]: the noise needs `density`"),
         ({"bins": [{"smail": [1, 2, 1], "density": [1, 2]}]}, "as many values of `density`"),
         ({"statistic": "xi", "scales": [1, 10]}, r"simulator\.covariance: it is missing"),
         ({"statistic": "xi"}, "needs angles"),

@@ -74,6 +74,12 @@ STATISTIC = {"statistics": {"own": {"function": "linear.py:simulate"}}}
 OF_STATISTIC = {"compute_statistic", "train_estimator"}
 ON_RAW = {"sample_exact", "sample_posteriors"}  # the first needs no statistic, the second follows
 IMPORTING = {"import_simulations", "write_observations", "sample_exact", "sample_selfi"} | ROUNDS
+PLAIN = {"methods": ["npe", "exact"]}
+FLAT = PLAIN | {"parameters": {"a": {"normal": None, "uniform": [0, 2]}}}
+FROM_CHAIN = PLAIN | {"new_prior": {"chain": "theta"}}
+SHOWN = {"export_chains", "describe_chains", "write_summary"}
+ON_PRIOR = {"sample_exact", "sample_posteriors", "describe_chains"}
+CUT = {"describe_chains", "write_observations", "check_simulator", "simulate_shard", "sample_exact"}
 
 
 def rows(prefix, values, expected, *needed):
@@ -143,6 +149,13 @@ CHANGES = [
         {"parameters": {"a": {"normal": [1, 0.1]}}},
         ON_DATA - {"write_observations"} | {"describe_chains"},
     ),
+    ("constraints", ["a < 2"], CUT, PLAIN),
+    ("new_prior.chain", "theta", ON_PRIOR, PLAIN),
+    ("new_prior.rename", {"a": "b"}, ON_PRIOR, FROM_CHAIN),
+    ("new_prior.burn_in", 0.3, ON_PRIOR, FROM_CHAIN),
+    ("parameters.a.periodic", True, SHOWN | {"train_estimator"}, FLAT),
+    ("parameters.a.physical", "upper", SHOWN, FLAT),
+    ("blind", True, {"export_chains", "write_summary"}, PLAIN),
     ("derived.total.expression", "a - b", {"export_chains", "describe_chains", "write_summary"}),
     ("derived.total.label", "T", FIGURES | {"describe_chains"}),
     ("simulations.count", [3000, 100], {"simulate_shard"}),

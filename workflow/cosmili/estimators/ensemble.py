@@ -9,6 +9,8 @@ from cosmili.core.arrays import Array
 from cosmili.core.seeds import Generators, for_each
 from cosmili.estimators.estimator import Estimator, LogLikelihood
 
+NUMBERS_PER_SLOPE = 10  # roughly, for the way in which one value depends on one parameter
+
 
 @dataclass(frozen=True)
 class Ensemble:
@@ -28,6 +30,16 @@ class Ensemble:
     def folds(self) -> int:
         """Those of its cross-validation, or 1 if it had none."""
         return self.members[0].history.get("fold", (0, 1))[1]
+
+    @property
+    def evidence_error(self) -> float | None:
+        """Of its logarithm. None unless it is a density of all the data, which alone gives one."""
+        if not all(each.history.get("whole_density") and not each.front for each in self.members):
+            return None
+        blueprint, rows = self.members[0].blueprint, self.members[0].history["rows"]
+        # A maximum-likelihood fit of p numbers to N rows is off by √(p / N) in its logarithm.
+        per_value = (blueprint.shape[0] + 3) / 2 + NUMBERS_PER_SLOPE * blueprint.dimensions
+        return float(np.sqrt(blueprint.shape[0] * per_value / rows))
 
     def blind_to(self, fold: int) -> "Ensemble":
         """The members that never saw the simulations i with i mod `folds` = fold."""

@@ -17,8 +17,6 @@ from cosmili.sampling.particles import BatchedLogLikelihood
 from cosmili.sampling.smc import THOROUGH, Effort, sample
 from cosmili.sampling.weights import normalised
 
-NUMBERS_PER_SLOPE = 10  # roughly, for the way in which one value depends on one parameter
-
 
 @dataclass(frozen=True)
 class NeuralPosterior:
@@ -90,15 +88,10 @@ class NeuralPosterior:
         return np.stack([normalised(ratio) for ratio in ratios])
 
     def _with_evidence(self, chain: Chain) -> Chain:
-        """Only a density of all the data has one. Its error is mostly that of the network."""
-        members, error = self.ensemble.members, chain.diagnostics.get("log_evidence_error")
-        whole = all(each.history.get("whole_density") and not each.front for each in members)
-        if error is None or self.design or not whole:
+        own, sampled = self.ensemble.evidence_error, chain.diagnostics.get("log_evidence_error")
+        if own is None or sampled is None or self.design:
             return chain.without_evidence()
-        # A maximum-likelihood fit of p numbers to N rows is off by √(p / N) in its logarithm.
-        size, rows = members[0].blueprint.shape[0], members[0].history["rows"]
-        fitted = size * ((size + 3) / 2 + NUMBERS_PER_SLOPE * self.training_prior.dimensions)
-        error = float(np.hypot(error, np.sqrt(fitted / rows)))
+        error = float(np.hypot(own, sampled))
         return replace(chain, diagnostics=chain.diagnostics | {"log_evidence_error": error})
 
     def _draws(self, x: Array, count: int, rngs: Sequence[np.random.Generator]) -> Array:

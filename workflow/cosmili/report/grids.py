@@ -59,7 +59,7 @@ def badge(verdict: str) -> Markup:
 def constraints(results: Results, symbols: Mapping[str, str]) -> Grid:
     """A column for each method, and then any best fit and the truth."""
     every, names = list(results.values()), tables.parameter_names(results)
-    fitted = {m: r["best_fit"] for m, r in results.items() if "best_fit" in r}
+    fitted = {m: r["best_fit"] for m, r in results.items() if "parameters" in r.get("best_fit", {})}
     points = {
         "best fit" + f" of {method}" * (len(fitted) > 1): best["parameters"]
         for method, best in fitted.items()

@@ -90,7 +90,7 @@ def write_summary(
                 result |= {"data": seen[label]} if seen[label] else {}
                 result["diagnostics"] |= learning[label]
                 if observation in blinded:
-                    result.pop("best_fit", None)
+                    result.get("best_fit", {}).pop("parameters", None)
                     result |= {"blind": True, "constraints": widths_alone(result["constraints"])}
             by_observation[observation] = results
     summary = {
