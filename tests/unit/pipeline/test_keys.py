@@ -153,7 +153,7 @@ CHANGES = [
     ("new_prior.chain", "theta", ON_PRIOR, PLAIN),
     ("new_prior.rename", {"a": "b"}, ON_PRIOR, FROM_CHAIN),
     ("new_prior.burn_in", 0.3, ON_PRIOR, FROM_CHAIN),
-    ("parameters.a.periodic", True, SHOWN | {"train_estimator"}, FLAT),
+    ("parameters.a.periodic", True, {"describe_chains", "train_estimator"}, FLAT),
     ("parameters.a.physical", "upper", SHOWN, FLAT),
     ("blind", True, {"export_chains", "write_summary"}, PLAIN),
     ("derived.total.expression", "a - b", {"export_chains", "describe_chains", "write_summary"}),
