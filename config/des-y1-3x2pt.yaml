@@ -36,7 +36,10 @@ derived:   # CAMB tells these from A_s
   sigma8: {expression: sigma8, label: '\sigma_8'}
   S8: {expression: S8, label: S_8}
 
-simulations: {count: 100000}
+simulations: {count: 500000}
+# The signal spans a factor of thousands over this prior. Even so trained, NLE is off by 0.6 sigma,
+# and its verdict says so: quote `exact`.
+nle: {architecture: gaussian, width: 128, learning_rate: 0.004, max_epochs: 30, batch_size: 512}
 
 observations:
   des-y1: {file: {download: des-y1/des_y1_3x2pt_sacc.fits}}

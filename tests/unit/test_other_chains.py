@@ -32,6 +32,9 @@ def test_a_chain_of_cosmosis_is_weighted_and_its_omegas_are_not_physical_densiti
 
 
 def test_only_the_final_draws_of_a_nested_sampler_count(tmp_path):
-    header = "#cosmological_parameters--omega_m\tCOSMOLOGICAL_PARAMETERS--SIGMA_8\tweight\n"
+    header = "#cosmological_parameters--omega_m\tCOSMOLOGICAL_PARAMETERS--SIGMA_8\tWeight\n"
     (tmp_path / "c.txt").write_text(f"{header}0.9 0.1 5\n0.3 0.8 3\n0.3 0.6 1\n#nsample=2\n")
     assert means(tmp_path / "c") == pytest.approx({"sigma8": 0.75, "S8": 0.75})
+    (tmp_path / "c.txt").write_text(f"{header}0.3 nan 3\n0.3 0.6 1\n")
+    with pytest.raises(InputError, match="SIGMA_8 is NaN or infinite in 1 of"):
+        means(tmp_path / "c")

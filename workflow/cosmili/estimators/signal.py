@@ -7,7 +7,7 @@ from cosmili.core.arrays import Array
 from cosmili.estimators.moments import Pass, covariance
 from cosmili.estimators.steps import Project
 
-MIN_ROWS_PER_VALUE = 20
+MIN_ROWS_PER_VALUE = 100  # the error of the directions moves a posterior by √(values / rows) σ
 MARGINS = np.array([0.02, 0.003])  # below, for refusing the noise; above, for keeping a direction
 
 

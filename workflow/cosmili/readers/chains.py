@@ -103,9 +103,11 @@ def read_chain(root: Path, settings: ChainSettings, derived: Mapping[str, str]) 
     def renamed(by_name: Mapping[str, Any]) -> dict[str, Any]:
         return {ours: by_name[name] for ours, name in theirs.items() if name in by_name}
 
-    varying = {name: values for name, values in renamed(draws.values).items() if np.ptp(values)}
-    found = with_derived(renamed(draws.values), derived)
-    found = varying | {n: v for n, v in found.items() if np.isfinite(v).all() and np.ptp(v)}
+    found = with_derived(own := renamed(draws.values), derived)
+    for name, values in own.items():
+        if "--" not in name and 0 < (bad := (~np.isfinite(values)).sum()) < len(values):
+            raise InputError(f"{root}: {theirs[name]} is NaN or infinite in {bad} of its rows.")
+    found = {name: each for name, each in found.items() if np.isfinite(each).all() and np.ptp(each)}
     periodic = frozenset(renamed(dict.fromkeys(draws.periodic)))
     return Draws(found, draws.weights, renamed(draws.ranges), periodic, renamed(draws.labels))
 
@@ -137,7 +139,7 @@ def _cosmosis_file(root: Path) -> Path | None:
     for path in (root, root.with_name(f"{root.name}.txt")):
         if path.is_file():
             with path.open("rb") as file:
-                if re.match(rb"(\xef\xbb\xbf)?#\s*\w+--\w+", file.readline()):
+                if re.match(rb"(\xef\xbb\xbf)?#.*?\w--\w", file.readline()):
                     return path
     return None
 
@@ -151,10 +153,11 @@ def _of_cosmosis(path: Path, burn_in: float | None) -> Draws:
     final = re.findall(r"^#nsample=(\d+)", "\n".join(lines[-20:]), re.MULTILINE)
     table = table[-int(final[-1]) :] if final else table[int((burn_in or 0) * len(table)) :]
     columns = dict(zip(names, table.T, strict=True))
-    weights = columns.get("weight", np.ones(len(table)))
-    if (logs := columns.get("log_weight")) is not None:
+    plain = {name.lower(): each for name, each in columns.items()}
+    weights = plain.get("weight", np.ones(len(table)))
+    if (logs := plain.get("log_weight")) is not None:
         logs = np.where(np.isnan(logs), -np.inf, logs)
-        weights = columns.get("old_weight", 1) * np.exp(logs - logs.max())
+        weights = plain.get("old_weight", 1) * np.exp(logs - logs.max())
     kept = ~(weights <= 1e-12 * weights.max()) | (weights < 0)
     return Draws(
         {name: each[kept] for name, each in columns.items() if "--" in name}, weights[kept]
