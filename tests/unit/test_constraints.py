@@ -8,9 +8,12 @@ from scipy import stats
 
 from cosmili.config.checks import check_analysis
 from cosmili.config.reading import parse_analysis
+from cosmili.core.chain import Chain
 from cosmili.core.designs import design_rows
 from cosmili.core.errors import InputError
 from cosmili.core.prior import Normal, Prior, Uniform
+from cosmili.diagnostics.edges import check_edges
+from cosmili.estimators.spills import within_constraints
 from cosmili.problem.new_prior import ChainPrior
 from cosmili.sampling.smc import sample
 
@@ -103,3 +106,26 @@ def test_a_chain_that_would_make_a_wrong_prior_is_refused(tmp_path, rows, messag
 def test_faults_are_named(tmp_path, settings, message):
     with pytest.raises(InputError, match=message):
         analysis(tmp_path, **settings)
+
+
+def test_a_posterior_that_is_piled_against_a_constraint_is_told_and_derived_ones_have_ends(
+    tmp_path,
+):
+    parsed = analysis(tmp_path, derived={"gap": "-w0 - wa"}, constraints="gap > 0")
+    rng = np.random.default_rng(0)
+    for beyond, warns in ((0, False), (2.5, True)):
+        theta = rng.normal([-1, 1 + beyond * 0.1 * 2**0.5], 0.1, (300_000, 2))
+        theta = theta[parsed.prior.contains(theta)]
+        chain = Chain(theta, np.ones(len(theta)), np.zeros(len(theta)))
+        assert bool(check_edges(chain, parsed.prior).findings) == warns
+    assert parsed.columns.ends_of(parsed.columns(theta))["gap"] == (0, 6)
+
+
+def test_what_spills_over_a_constraint_is_mirrored_back():
+    prior = Prior({"a": Normal(0, 1), "b": Normal(0, 1)}, constraints=["a < b"])
+    rng = np.random.default_rng(0)
+    inside = prior.draw(20_000, rng) / 10
+    latent = within_constraints(prior, lambda: rng.normal(inside, 0.04)[None])
+    gaps = np.diff(latent[0])
+    assert gaps.min() > 0
+    assert np.mean(gaps < 0.02) == pytest.approx(2 * stats.norm.cdf(0.02 / 0.152) - 1, abs=0.01)

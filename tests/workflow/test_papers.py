@@ -1,4 +1,4 @@
-"""Blinding, and `cosmili compare`."""
+"""Blinding, `cosmili compare` and constraints, through whole runs."""
 
 import json
 import re
@@ -10,6 +10,7 @@ from scipy import stats
 import cosmili
 from cosmili.cli.compare import compare_results
 from cosmili.core.errors import InputError
+from cosmili.readers.chains import ChainSettings, read_chain
 
 MODEL = """
 import numpy as np
@@ -62,6 +63,9 @@ def test_a_blind_run_shows_no_value_until_it_is_unblinded(project):
     with pytest.raises(InputError, match="is blind"):
         list(compare_results([str(project.results)] * 2, [], [], 0, project.folder / "out"))
 
+    with pytest.raises(InputError, match="is blind"):
+        read_chain(project.results / "chains/real/exact", ChainSettings(), {})
+
     printed = project.edit(blind=False).run()
     assert not re.search("rule (sample|simulate|compare|check)", printed)
     assert len(secrets.findall(printed)) >= 3
@@ -89,3 +93,15 @@ def test_the_bayes_factor_and_the_tension_are_the_closed_forms(project):
     assert ",'=$x_1," in (out / "constraints.csv").read_text()
     assert r"=\$x\_1" in (out / "constraints.tex").read_text()
     assert (out / "triangle.pdf").exists()
+
+
+def test_a_right_likelihood_passes_at_a_constraint_and_is_never_asked_beyond_it(project):
+    for call in ("return rng", "return -0.5"):
+        project.replace("model.py", call, f"assert theta[0] - theta[1] < 3334.321\n    {call}")
+    np.save(project.folder / "data.npy", [3654.321, 320])
+    project.edit(constraints=["a - b < 3334.321"]).run("diagnose")
+    result = project.summary()["observations"]["real"]["exact"]
+    assert (result["verdict"], result["diagnostics"]["likelihood"]["ruled_out"]) == ("pass", 0)
+    # Half of a Gaussian of width 0.01 √2, of which a takes half.
+    expected = 7654.321 - 0.01 / np.sqrt(np.pi)
+    assert result["constraints"]["a"]["mean"] == pytest.approx(expected, abs=0.001)

@@ -96,7 +96,7 @@ def labels_of(entries: Sequence[Entry], names: Sequence[str]) -> dict[str, str]:
 def pair_in_words(pair: dict[str, Any]) -> str:
     lines = [" and ".join(pair["chains"]) + ":"]
     if factor := pair.get("log_bayes_factor"):
-        value = f"{factor['value']:.2f} ± {factor['error']:.2f}"
+        value = f"{factor['value']:z.2f} ± {max(factor['error'], 0.01):.2f}"
         lines.append(f"ln of the Bayes factor, first over second: {value}")
     if pair["same_data"]:
         lines.append("They rest on the same data, so they have no tension.")
@@ -105,6 +105,7 @@ def pair_in_words(pair: dict[str, Any]) -> str:
         lines += [f"tension in {name}: {sigma:.2f} σ" for name, sigma in found["each"].items()]
         if len(found["parameters"]) > 1:
             lines.append(f"tension in {', '.join(found['parameters'])}: {found['sigma']:.2f} σ")
+        lines.append("This holds only if their data are independent.")
     else:
         lines.append("They share none of these parameters.")
     return "\n  ".join(lines)

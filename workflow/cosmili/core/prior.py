@@ -14,7 +14,7 @@ import numpy as np
 import scipy  # loads `special` on first use, which many jobs never reach
 
 from cosmili.core.arrays import Array
-from cosmili.core.constraints import satisfied
+from cosmili.core.constraints import margins, satisfied
 from cosmili.core.expressions import names_used
 from cosmili.core.gaussians import Gaussians
 
@@ -24,7 +24,6 @@ LATENT_LIMIT = 8.0
 SPANNING_ROWS = 4096
 # The share of the prior that its constraints leave is found from so many draws, or values.
 COUNTED_ROWS, COUNTED_VALUES = 2**18, 2**23
-MOST_REDRAWS = 200
 
 
 @dataclass(frozen=True)
@@ -236,6 +235,9 @@ class Prior:
     def satisfies(self, theta: Array) -> Array:
         return satisfied(self.constraints, self.names, theta)
 
+    def margins(self, theta: Array) -> dict[str, Array]:
+        return margins(self.constraints, self.names, theta)
+
     def with_fixed(self, free: Array) -> Array:
         """Rows of theta from the values of the free parameters."""
         theta = np.tile(self._fixed, (*free.shape[:-1], 1))
@@ -314,15 +316,6 @@ class Prior:
 
     def draw(self, count: int, rng: np.random.Generator) -> Array:
         return self.from_unit(rng.random((count, self.dimensions)), self._redraws(rng))
-
-    def within_constraints(self, draw: Callable[[], Array]) -> Array:
-        """Latent points (m, n, d) from a learned density, which spills a little over any cut."""
-        latent = draw()
-        for _ in range(MOST_REDRAWS if self.constraints else 0):
-            if not (beyond := ~self.satisfies(self.from_latent(latent))).any():
-                break
-            latent[beyond] = draw()[beyond]
-        return latent
 
     def _redraws(self, rng: np.random.Generator) -> Callable[[Array, int], Array]:
         return lambda rows, attempt: rng.random((len(rows), self.dimensions))

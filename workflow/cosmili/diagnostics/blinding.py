@@ -15,6 +15,7 @@ WORDING = {
     "learning": "The posterior is the same as the prior, so nothing was learned.",
     "reach": "The simulations do not cover the posterior.",
     "tail": "The posterior rests on the network's far tail, which is not learned. Use nle.",
+    "spill": "The network has not learned the posterior along a constraint. Use nle.",
     "design": "The simulations are too few to tell their own distribution at the posterior.",
 }
 

@@ -20,7 +20,7 @@ def constraint(
 ) -> dict[str, Any]:
     """`ends` are those of its prior."""
     if periodic:
-        values, ends = _around_mean(values, weights, (float(ends[0] or 0), float(ends[1] or 0)))
+        values, ends = around_mean(values, weights, (float(ends[0] or 0), float(ends[1] or 0)))
     mean, sd = moments(values, weights)
     levels = [0.5, 0.158655, 0.841345, 0.025, 0.975, 0.05, 0.95]
     median, *at = np.quantile(values, levels, weights=weights, method="inverted_cdf").tolist()
@@ -34,6 +34,8 @@ def constraint(
     found |= intervals | {"mode": mean + sd * float(density.x[density.P.argmax()])}
     for name, level in LEVELS.items():
         *interval, open_below, open_above = density.getLimits(level)
+        if open_below and open_above:  # it is flat, or highest at both ends
+            interval = (np.array(intervals[f"interval_{name}"]) - mean) / sd
         found[f"hpd_{name}"] = np.clip(mean + sd * np.array(interval), *_finite(ends)).tolist()
     # A limit is given only if the posterior is still high at the bound, as GetDist judges it.
     low, high = _finite(ends)
@@ -48,7 +50,7 @@ def _finite(ends: Ends) -> tuple[float, float]:
     return -np.inf if ends[0] is None else ends[0], np.inf if ends[1] is None else ends[1]
 
 
-def _around_mean(values: Array, weights: Array, ends: tuple[float, float]) -> tuple[Array, Ends]:
+def around_mean(values: Array, weights: Array, ends: tuple[float, float]) -> tuple[Array, Ends]:
     """A mean within its error of the upper end is given near the lower: as 0, and not as 2π."""
     centre, period = float(circular_mean(values, ends, weights)), ends[1] - ends[0]
     if ends[1] - centre < min(moments(unwrapped(values, ends, centre), weights)[1], period / 20):

@@ -13,6 +13,7 @@ from cosmili.core.prior import Prior
 from cosmili.diagnostics.findings import Finding, Limits, Outcome, most_severe
 from cosmili.diagnostics.wording import listed, sigmas
 from cosmili.estimators.design.learned import Design
+from cosmili.estimators.spills import spilled_share
 from cosmili.sampling.weights import systematic_resample
 
 if TYPE_CHECKING:
@@ -30,18 +31,23 @@ FAR_TAIL, IN_FAR_TAIL = 0.002, Limits(warn=0.1, fail=0.3)
 DOUBT = Limits(warn=0.25, fail=0.45)
 # A stated distribution ends where so many times its simulations would, as the tails thin slowly.
 BEYOND_THE_LAST = 4
+# A Gaussian that is fitted to half of one spills 9%. Only a network's own draws are mirrored back.
+MIRRORED, CUT_OFF = Limits(warn=0.12, fail=0.3), Limits(warn=0.05, fail=0.2)
 MAX_REASONS = 3
 
 
 def check_network(
     posterior: "NeuralPosterior", chain: Chain, x: Array, simulations: int | None
 ) -> dict[str, Outcome]:
-    """Of the chain at the observation `x`, unless its prior is what the simulations follow."""
+    """Of the chain at the observation `x`, where it meets the end of what was simulated."""
     training, prior, design = posterior.training_prior, posterior.prior, posterior.design
+    outcomes = {}
+    if training.constraints and posterior.ensemble.learns_posterior:
+        outcomes["spill"] = check_spill(posterior, x)
     if prior is training and design is None:
-        return {}
+        return outcomes
     margin = MARGIN if posterior.ensemble.learns_posterior else 1
-    outcomes = {"reach": check_reach(chain, prior, training, design, simulations, margin)}
+    outcomes["reach"] = check_reach(chain, prior, training, design, simulations, margin)
     if posterior.ensemble.learns_posterior:
         outcomes["tail"] = check_tail(posterior, chain, x)
         outcomes |= {"design": check_design(chain, prior, design)} if design else {}
@@ -88,6 +94,17 @@ def check_reach(
         )
         findings.append(Finding(OUTSIDE.above(share), reason))
     return Outcome({"share_outside": shares}, most_severe(findings, MAX_REASONS))
+
+
+def check_spill(posterior: "NeuralPosterior", x: Array) -> Outcome:
+    own = posterior.ensemble.sample(x[None], DRAWS, np.random.default_rng(0))
+    share = spilled_share(posterior.training_prior, own)
+    reason = (
+        f"The network puts {share:.0%} of its draws beyond the constraints, so it has not learned "
+        "the posterior along their edge. Use nle, or importance sampling if you have a likelihood."
+    )
+    limits = MIRRORED if posterior.direct else CUT_OFF
+    return Outcome({"share": share}, most_severe([Finding(limits.above(share), reason)]))
 
 
 def check_tail(posterior: "NeuralPosterior", chain: Chain, x: Array) -> Outcome:

@@ -9,7 +9,7 @@ from cosmili.core.arrays import Array
 from cosmili.core.seeds import Generators, for_each
 from cosmili.estimators.estimator import Estimator, LogLikelihood
 
-NUMBERS_PER_SLOPE = 10  # roughly, for the way in which one value depends on one parameter
+NUMBERS_PER_SLOPE = 100  # roughly, for the way in which one value depends on one parameter
 
 
 @dataclass(frozen=True)

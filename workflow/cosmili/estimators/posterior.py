@@ -12,6 +12,7 @@ from cosmili.core.prior import Prior
 from cosmili.estimators.design.cutting import cut
 from cosmili.estimators.design.learned import Design
 from cosmili.estimators.ensemble import Ensemble
+from cosmili.estimators.spills import within_constraints
 from cosmili.sampling.conditional import sample_beside
 from cosmili.sampling.particles import BatchedLogLikelihood
 from cosmili.sampling.smc import THOROUGH, Effort, sample
@@ -97,7 +98,7 @@ class NeuralPosterior:
     def _draws(self, x: Array, count: int, rngs: Sequence[np.random.Generator]) -> Array:
         if self.prior.constraints and len(x) > 1:  # so that none is redrawn for another's sake
             return np.vstack([self._draws(x[[i]], count, [rng]) for i, rng in enumerate(rngs)])
-        return self.prior.within_constraints(lambda: self.ensemble.sample(x, count, rngs))
+        return within_constraints(self.prior, lambda: self.ensemble.sample(x, count, rngs))
 
     @cached_property
     def _sampled(self) -> Prior:

@@ -243,6 +243,11 @@ class Presentation:
         if simulator := analysis.simulator:
             sentence = f"The data were modelled with {simulator.description}"
             found["the simulator"] = Ingredient(sentence, simulator.citations)
+        if analysis.new_prior and (chain := analysis.new_prior.chain):
+            sentence = f"A density that was fitted to the chain {chain.by_name()} served as a prior"
+            found["the chain"] = Ingredient(sentence, ())
+        if cuts := analysis.prior_section.constraints:
+            found["the cuts"] = Ingredient(f"The prior was cut to {' and '.join(cuts)}", ())
         if isinstance(analysis.simulations, Imported):
             found["the suite"] = Ingredient("The simulations came from an existing suite", ())
         if analysis.pretraining and any(m.pretrains for m in analysis.sources):

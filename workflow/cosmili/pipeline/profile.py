@@ -25,6 +25,10 @@ class Profile:
         for name in self._given:
             if name.startswith("gpu_") and name not in known:
                 raise InputError(f"the profile's {name} is no setting. {suggestion(name, known)}")
+            if "mem_mb" in name and re.fullmatch(r"[\d.]+\s*[a-z]+", self._text(name)):
+                raise InputError(
+                    f"the profile's {name} takes a number of megabytes, without a unit."
+                )
             if name in SWITCHES and self._text(name) not in ("true", "false"):
                 raise InputError(f"the profile's {name} must be true or false.")
         if not re.fullmatch(r"([1-9]\d*)?", self._text("jobs_per_gpu")):

@@ -17,6 +17,7 @@ from cosmili.cosmology.aliases import our_name, with_derived
 from cosmili.readers.files import DataFile, config_folder, config_path
 from cosmili.readers.tables import read_text
 
+BLIND = "blind = T"  # in the properties of a chain that holds offsets instead of values
 Ends = tuple[float | None, float | None]
 
 
@@ -76,14 +77,17 @@ def files_of(root: Path) -> list[Path]:
     suffixes = {file.suffix for file in files}
     if not (_cosmosis_file(root) or (".txt" in suffixes and suffixes & {".paramnames", ".yaml"})):
         raise InputError(
-            f"there is no GetDist chain {root}.txt with its .paramnames, nor a CosmoSIS chain."
+            f"there is no GetDist chain {root}.txt with its .paramnames or Cobaya's .updated.yaml, "
+            "nor a CosmoSIS chain. For files such as base_1.txt, give their root, base."
         )
     return files
 
 
 def read_chain(root: Path, settings: ChainSettings, derived: Mapping[str, str]) -> Draws:
     """Under cosmili's names, and with whichever of the `derived` parameters it can give."""
-    path = _cosmosis_file(root)
+    path, properties = _cosmosis_file(root), root.with_name(f"{root.name}.properties.ini")
+    if properties.is_file() and BLIND in read_text(properties):
+        raise InputError(f"{root} is blind, and holds only offsets.")
     try:
         draws = (
             _of_cosmosis(path, settings.burn_in) if path else read_getdist(root, settings.burn_in)

@@ -24,6 +24,8 @@ TESTS = {
         "a local classifier two-sample test",
         ("Linhart, Gramfort & Rodrigues 2023, arXiv:2306.03580",),
     ),
+    "likelihood": ("a test of the likelihood against the simulator", ()),
+    "theory": ("a test of the emulator against CAMB", ()),
     "fit": ("a posterior predictive test of the fit", ()),
     "agreement": ("a comparison between the methods", ()),
 }

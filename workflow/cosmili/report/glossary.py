@@ -80,6 +80,7 @@ OTHER_TESTS = {
     "learning": ("learning", "Whether the posterior differs from the prior at all."),
     "suite": ("crashed rows", "Whether any imported simulation looks like a run that crashed."),
     "reach": ("reach", "Whether the posterior comes near the end of the simulated parameters."),
+    "spill": ("spill", "Whether the network puts draws beyond the constraints of the prior."),
     "tail": ("tail", "Whether a new prior moves the posterior into the network's far tail."),
     "design": ("design", "The error that comes from learning how the simulations were placed."),
 }

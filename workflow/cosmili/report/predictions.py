@@ -30,7 +30,10 @@ def predictions_figure(
 ) -> Figure:
     """`predictions` begins with the most trusted method. `probe` is one of a joint simulator."""
     stored = {method: dict(np.load(path)) for method, path in predictions.items()}
-    first, colours = next(iter(stored.values())), method_colours(contours) | look.colours
+    first, colours = (
+        next(iter(stored.values())),
+        method_colours(contours, (), look.colours) | look.colours,
+    )
     titles = {method: look.legend.get(method, method) for method in stored}
     if len(set(titles.values())) < len(titles):
         titles = {method: method for method in stored}

@@ -16,11 +16,17 @@ PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#0
 BREAKS_LATEX = re.compile(r"\$|(?<!\\)[&#%]")
 
 
-def method_colours(contours: Mapping[str, str], others: Iterable[str] = ()) -> dict[str, str]:
-    """`contours` has each method's style. The reference, which is filled, is grey."""
+def method_colours(
+    contours: Mapping[str, str], others: Iterable[str], chosen: Mapping[str, str]
+) -> dict[str, str]:
+    """`contours` has each method's style. The reference, which is filled, is grey.
+
+    None gets a colour that the user has `chosen` for another.
+    """
+    free = [each for each in PALETTE if each.lower() not in chosen.values()] or PALETTE
     filled = [name for name, style in contours.items() if style == "filled"][:1]
     lines = [name for name in (*contours, *others) if name not in filled]
-    return dict.fromkeys(filled, GREY) | dict(zip(lines, cycle(PALETTE)))
+    return dict.fromkeys(filled, GREY) | dict(zip(lines, cycle(free)))
 
 
 def drawable(labels: Mapping[str, str]) -> dict[str, str]:

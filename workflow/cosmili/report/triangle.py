@@ -51,7 +51,7 @@ def triangle_figure(
     results = read_json(summary)["observations"][observation]
     names, blind = chosen or _best_constrained(columns, results), _is_blind(results)
     overlay = {} if blind else overlay
-    colour = method_colours(contours, [f"overlay {title}" for title in overlay])
+    colour = method_colours(contours, [f"overlay {title}" for title in overlay], look.colours)
     # The reference goes underneath, filled, and the others over it as lines.
     methods = sorted(
         filter(lambda m: presentable(results[m]), results), key=lambda m: colour[m] != GREY
@@ -219,12 +219,19 @@ def _exported(path: Path, columns: Columns, blind: bool) -> Draws:
     named = dict(zip(columns.names, values, strict=True))
     if blind:
         return Draws(named, weights)
-    return Draws(named, weights, columns.ranges, frozenset(columns.bounds.periodic))
+    return Draws(
+        named,
+        weights,
+        columns.ends_of(named) | columns.bounds.periodic,
+        frozenset(columns.bounds.periodic),
+    )
 
 
 def _prior(columns: Columns) -> Layer:
     values = columns(theta := columns.prior.draw(100_000, np.random.default_rng(0)))
-    return Layer(Draws(values, np.ones(len(theta)), columns.ranges), "prior", PRIOR_COLOUR, True)
+    return Layer(
+        Draws(values, np.ones(len(theta)), columns.ends_of(values)), "prior", PRIOR_COLOUR, True
+    )
 
 
 def _samples(draws: Draws, names: list[str], labels: Mapping[str, str]) -> MCSamples:

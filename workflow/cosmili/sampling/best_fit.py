@@ -10,6 +10,7 @@ from cosmili.core.chain import Chain
 from cosmili.core.prior import Prior
 
 STEP, MOST_STEPS, TOLERANCE = 1e-3, 300, 1e-4  # in the posterior's widths, and in ln p
+BARRIERS = (0.3, 0.03, 0.003)  # which let it slide along a constraint, ever closer
 BEYOND = 1e6  # stands for the cost where there is no posterior, as the optimiser needs a number
 
 
@@ -21,19 +22,22 @@ def best_fit(chain: Chain, log_likelihood: Callable[[Array], Array], prior: Prio
     steps = STEP * np.vstack([np.zeros(size), np.eye(size), -np.eye(size)])
     best, highest = chain.theta[first], chain.log_posterior[first]
 
-    def cost(point: Array) -> tuple[float, Array]:
+    def cost(point: Array, barrier: float) -> tuple[float, Array]:
         nonlocal best, highest
         theta = prior.from_latent(latent[first] + (point + steps) @ axes.T)
         density = log_likelihood(theta) + prior.log_density(theta)
         if density[0] > highest:
             best, highest = theta[0], density[0]
-        with np.errstate(invalid="ignore"):
+        with np.errstate(all="ignore"):
+            density = density + barrier * sum(map(np.log, prior.margins(theta).values()))
             slopes = (density[1 + size :] - density[1 : 1 + size]) / (2 * STEP)
         value = chain.log_posterior[first] - density[0] if np.isfinite(density[0]) else BEYOND
         return value, np.where(np.isfinite(slopes), slopes, 0)
 
     options = {"maxfun": MOST_STEPS, "ftol": TOLERANCE / 100, "gtol": TOLERANCE**0.5}
-    scipy.optimize.minimize(cost, np.zeros(size), jac=True, method="L-BFGS-B", options=options)
+    point = np.zeros(size)
+    for barrier in BARRIERS if prior.constraints else [0]:
+        point = scipy.optimize.minimize(cost, point, barrier, "L-BFGS-B", True, options=options).x
     return best
 
 

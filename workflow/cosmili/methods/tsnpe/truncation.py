@@ -21,6 +21,7 @@ from cosmili.estimators.cross_validation import cross_validate
 from cosmili.estimators.ensemble import Ensemble
 from cosmili.estimators.groups import Groups
 from cosmili.estimators.maps.rows import RowsInMemory
+from cosmili.estimators.spills import within_constraints
 from cosmili.methods.tsnpe.options import TsnpeSettings
 from cosmili.sampling.smc import sample
 
@@ -58,8 +59,8 @@ class Zoomed:
     axes: Array
 
     def sample(self, x: Array, count: int, rng: np.random.Generator) -> Array:
-        return self.prior.within_constraints(
-            lambda: self.centre + self.estimator.sample(x, count, rng) @ self.axes.T
+        return within_constraints(
+            self.prior, lambda: self.centre + self.estimator.sample(x, count, rng) @ self.axes.T
         )
 
     def log_density(self, latent: Array, x: Array) -> Array:

@@ -16,7 +16,7 @@ from cosmili.core.formats import FORMAT_VERSION
 from cosmili.diagnostics.blinding import widths_alone
 from cosmili.diagnostics.evidence import MethodEvidence
 from cosmili.diagnostics.findings import Outcome
-from cosmili.diagnostics.limits import constraint
+from cosmili.diagnostics.limits import around_mean, constraint
 from cosmili.diagnostics.predictive import check_fit
 from cosmili.diagnostics.standing import Standing, curves_prefix
 from cosmili.diagnostics.verdicts import Result, assess
@@ -125,12 +125,18 @@ def _result(
 
 def _numbers(chain: Chain, columns: Columns, truth: list[float] | None) -> dict[str, Any]:
     truths: dict[str, Array] = columns(np.array(truth)) if truth else {}
-    constraints, ranges, bounds = {}, columns.ranges, columns.bounds
-    for name, values in columns(chain.theta).items():
-        ends, periodic = ranges.get(name, (None, None)), name in bounds.periodic
-        constraints[name] = found = constraint(values, chain.weights, ends, periodic=periodic)
+    constraints, bounds, theta = {}, columns.bounds, chain.theta.copy()
+    for name, ends in bounds.periodic.items():  # so that what is derived from it is in one piece
+        column = columns.prior.names.index(name)
+        theta[:, column] = around_mean(theta[:, column], chain.weights, ends)[0]
+    ranges = columns.ends_of(named := columns(theta)) | bounds.periodic
+    for name, values in named.items():
+        low, high = ranges.get(name, (None, None))
+        found = constraint(values, chain.weights, (low, high), periodic=name in bounds.periodic)
+        constraints[name] = found
         if side := "lower" if "upper_95" in found else "upper" if "lower_95" in found else None:
-            found["at_physical_bound"] = not bounds.is_chosen(name, side)
+            at_zero = name in columns.expressions and side == "lower" and low == 0
+            found["at_physical_bound"] = at_zero or not bounds.is_chosen(name, side)
         found |= {"truth": float(truths[name])} if truths else {}
     numbers = {k: v for k, v in chain.diagnostics.items() if k.startswith("log_evidence")}
     if best := dict(chain.diagnostics.get("best_fit", {})):

@@ -9,6 +9,7 @@ from cosmili.core.arrays import Array
 from cosmili.core.chain import Chain, moments
 from cosmili.core.errors import InputError
 from cosmili.problem.columns import Columns
+from cosmili.readers.chains import BLIND
 from cosmili.storage.atomic import published
 from cosmili.storage.chains import chain_file
 
@@ -49,7 +50,11 @@ def describe_chains(output: Path, *, columns: Columns, labels: Mapping[str, str]
             names = [
                 f"{n}{'*' * (n in columns.expressions)}\t{prefix}{labels[n]}" for n in columns.names
             ]
-            contents = {"paramnames": names, "ranges": known, "properties.ini": PROPERTIES}
+            contents = {
+                "paramnames": names,
+                "ranges": known,
+                "properties.ini": PROPERTIES + [BLIND] * (stem == "blind"),
+            }
             for suffix, lines in contents.items():
                 (draft / f"{stem}.{suffix}").write_text("\n".join([*lines, ""]), encoding="utf-8")
 

@@ -48,10 +48,16 @@ def compare_likelihood(
 
     def simulated() -> Rows:
         covariance = np.linalg.inv(precision + np.eye(len(centre)))
-        latent = rng.multivariate_normal(covariance @ precision @ centre, covariance, rows)
+        latent = np.empty((0, len(centre)))
+        while len(latent) < rows:
+            drawn = rng.multivariate_normal(covariance @ precision @ centre, covariance, rows)
+            latent = np.vstack([latent, drawn[built.satisfies(built.from_latent(drawn))]])[:rows]
         seeds = rng.integers(2**64, size=rows, dtype=np.uint64)
-        x = simulator.simulate(built.from_latent(latent), seeds)
-        return latent, x, lambda points: log_nearness(points) - 0.5 * np.sum(points**2, axis=-1)
+        return latent, simulator.simulate(built.from_latent(latent), seeds), log_of_simulated
+
+    def log_of_simulated(latent: Array) -> Array:
+        density = log_nearness(latent) - 0.5 * np.sum(latent**2, axis=-1)
+        return np.where(built.satisfies(built.from_latent(latent)), density, -np.inf)
 
     found = _stored(SimulationSet(training), built, log_nearness, rng) if training else None
     if not (found or rows):
