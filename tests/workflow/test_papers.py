@@ -99,7 +99,7 @@ def test_a_right_likelihood_passes_at_a_constraint_and_is_never_asked_beyond_it(
     for call in ("return rng", "return -0.5"):
         project.replace("model.py", call, f"assert theta[0] - theta[1] < 3334.321\n    {call}")
     np.save(project.folder / "data.npy", [3654.321, 320])
-    project.edit(constraints=["a - b < 3334.321"]).run("diagnose")
+    project.edit(constraints=["a - b < 3334.321"], diagnostics={"replicas": 200}).run("diagnose")
     result = project.summary()["observations"]["real"]["exact"]
     assert (result["verdict"], result["diagnostics"]["likelihood"]["ruled_out"]) == ("pass", 0)
     # Half of a Gaussian of width 0.01 √2, of which a takes half.
