@@ -73,7 +73,7 @@ def ensemble(count: int, quick: bool, folder: Path, device: str) -> Measured:
         return max(job["started"] + job["wall_seconds"] for job in jobs) - first
 
     idle, one = seconds("idle", max_epochs=1), seconds("one")
-    many = seconds("many", members=MEMBERS)
+    many = seconds("many", members=MEMBERS, members_per_job=MEMBERS)
     figures = {
         "seconds for a training job of one epoch": idle,
         "seconds for a training job of one member": one,

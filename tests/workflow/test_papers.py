@@ -95,13 +95,14 @@ def test_the_bayes_factor_and_the_tension_are_the_closed_forms(project):
     assert (out / "triangle.pdf").exists()
 
 
-def test_a_right_likelihood_passes_at_a_constraint_and_is_never_asked_beyond_it(project):
+def test_a_right_likelihood_stands_at_a_constraint_and_is_never_asked_beyond_it(project):
     for call in ("return rng", "return -0.5"):
         project.replace("model.py", call, f"assert theta[0] - theta[1] < 3334.321\n    {call}")
     np.save(project.folder / "data.npy", [3654.321, 320])
     project.edit(constraints=["a - b < 3334.321"], diagnostics={"replicas": 200}).run("diagnose")
     result = project.summary()["observations"]["real"]["exact"]
-    assert (result["verdict"], result["diagnostics"]["likelihood"]["ruled_out"]) == ("pass", 0)
+    assert result["diagnostics"]["likelihood"]["ruled_out"] == 0
+    assert ["piled against the constraint" in reason for reason in result["reasons"]] == [True]
     # Half of a Gaussian of width 0.01 √2, of which a takes half.
     expected = 7654.321 - 0.01 / np.sqrt(np.pi)
     assert result["constraints"]["a"]["mean"] == pytest.approx(expected, abs=0.001)
