@@ -129,3 +129,11 @@ def test_what_spills_over_a_constraint_is_mirrored_back():
     gaps = np.diff(latent[0])
     assert gaps.min() > 0
     assert np.mean(gaps < 0.02) == pytest.approx(2 * stats.norm.cdf(0.02 / 0.152) - 1, abs=0.01)
+
+
+def test_a_half_open_prior_keeps_its_one_end_in_what_is_derived_from_it(tmp_path):
+    parameters = {"m": {"normal": [0, 1], "bounds": [0, None]}, "a": {"normal": [0, 1]}}
+    settings = {"parameters": parameters, "derived": {"twice": "2 * m"}, "constraints": "a < m + 9"}
+    columns = analysis(tmp_path, **settings).columns
+    ends = columns.ends_of(columns(np.ones((1, 2))))
+    assert (ends["m"], ends["twice"], ends["a"][0]) == ((0, None), (0, None), None)

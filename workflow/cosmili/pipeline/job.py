@@ -62,7 +62,7 @@ class _Both:
 def run_task() -> None:
     """The task or the bundle whose output the job was started for."""
     job = running_job()
-    if agenda_of(output := Path(job.output[0])).parent.match(FOLDER):
+    if (output := Path(job.output[0])).parent.match(FOLDER):
         _run_bundle(job, output)
     else:
         _run(job, output, Path(job.log[0]), job.resources.get(DEVICE, CPU))

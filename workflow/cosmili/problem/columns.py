@@ -13,10 +13,10 @@ from cosmili.core.bounds import Bounds
 from cosmili.core.errors import naming
 from cosmili.core.expressions import evaluate
 from cosmili.core.prior import Prior
+from cosmili.problem.ends import find_ends
 from cosmili.problem.parameters import Derived, PriorSection
 from cosmili.readers.chains import Ends
 
-DRAWS, NEAR_ZERO = 20_000, 1e-3
 GREEK = (
     *("alpha", "beta", "gamma", "delta", "epsilon", "zeta", "eta", "theta", "kappa", "lambda"),
     *("mu", "nu", "xi", "rho", "sigma", "tau", "phi", "chi", "psi", "omega"),
@@ -52,40 +52,20 @@ class Columns:
     def ends_of(self, values: Mapping[str, Array]) -> dict[str, Ends]:
         """Where the prior of each column ends, derived ones too, for a chain with these values."""
         ends = self.ranges
-        for name, (low, high) in self._reached.items():
-            seen = values[name][np.isfinite(values[name])]
+        for name, (low, high) in self._found_ends.items():
+            seen, own = values[name][np.isfinite(values[name])], ends.get(name, (None, None))
             ends[name] = (
-                low if low is None else float(seen.min(initial=low)),
-                high if high is None else float(seen.max(initial=high)),
+                own[0] if low is None else float(seen.min(initial=low)),
+                own[1] if high is None else float(seen.max(initial=high)),
             )
         return ends
 
     @cached_property
-    def _reached(self) -> dict[str, Ends]:
-        """An end that moves with the number of draws is none, but only the thinning of a tail."""
-        prior, found = self.prior, {}
-        if self.quantities or not (self.expressions or prior.constraints):
-            return {}
-        drawn, spans = prior.draw(DRAWS, np.random.default_rng(0)), map(prior.span, (10**7, 10**12))
-        near, far = (self(np.vstack([drawn, each[prior.satisfies(each)]])) for each in spans)
-        for name in self.names if prior.constraints else self.expressions:
-            if all(np.isfinite(each[name]).any() for each in (near, far)):
-                ends, further = (
-                    np.array([np.nanmin(e[name]), np.nanmax(e[name])]) for e in (near, far)
-                )
-                firm = np.isfinite(ends) & (ends == further)
-                if (
-                    prior.constraints
-                    and name in self.expressions
-                    and firm.all()
-                    and 0 < ends[0] < NEAR_ZERO * ends[1]
-                ):
-                    ends[0] = 0  # which draws only approach
-                found[name] = (
-                    float(ends[0]) if firm[0] else None,
-                    float(ends[1]) if firm[1] else None,
-                )
-        return found
+    def _found_ends(self) -> dict[str, Ends]:
+        """An emulator of CAMB does not reach as far as they would be sought."""
+        names = self.names if self.prior.constraints else list(self.expressions)
+        found = find_ends(self.prior, self) if names and not self.quantities else {}
+        return {name: found[name] for name in names if name in found}
 
     def __call__(self, theta: Array) -> dict[str, Array]:
         """Each free parameter and then each derived one, for theta of any leading shape."""
