@@ -41,6 +41,7 @@ def figure(folder, given, parts):
     x = np.arange(1.0, sum(sizes.values()) + 1)
     np.savez(folder / "p.npz", x=x, bands=x + np.arange(-2, 3)[:, None], parts=json.dumps(sizes))
     drawn = predictions_figure(
+        data=None,
         model=Model(given.simulator, given.names, ""),
         observations=folder,
         predictions={"exact": folder / "p.npz"},

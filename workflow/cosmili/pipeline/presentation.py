@@ -119,6 +119,7 @@ class Presentation:
             batch = shared.batch_of[name]
             given = {
                 "model": view.model(),
+                "data": view.data(name),
                 "observations": unkeyed(shared.observations.path),  # for the names of the parts
                 "predictions": {
                     m.label: graph.predictions[m.label][batch] / f"{name}.npz" for m in by_trust

@@ -21,6 +21,7 @@ from cosmili.report.style import method_colours
 def predictions_figure(
     *,
     model: Model,
+    data: Path,
     observations: Path,
     predictions: Mapping[str, Path],
     contours: Mapping[str, str],
@@ -30,15 +31,13 @@ def predictions_figure(
 ) -> Figure:
     """`predictions` begins with the most trusted method. `probe` is one of a joint simulator."""
     stored = {method: dict(np.load(path)) for method, path in predictions.items()}
-    first, colours = (
-        next(iter(stored.values())),
-        method_colours(contours, (), look.colours) | look.colours,
-    )
+    first = next(iter(stored.values()))
+    colours = method_colours(contours, (), look.colours) | look.colours
     titles = {method: look.legend.get(method, method) for method in stored}
     if len(set(titles.values())) < len(titles):
         titles = {method: method for method in stored}
     whole = Comparison(
-        first["x"],
+        first["x"] if "x" in first else np.load(data).ravel(),  # format 1 stored only the bands
         {titles[method]: each["bands"] for method, each in stored.items()},
         {titles[method]: colours[method] for method in stored},
     )
