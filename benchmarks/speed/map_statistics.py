@@ -2,7 +2,7 @@
 
 If kymatio is installed, its scattering transform is timed too.
 
-Usage: taskset -c 0 python -m benchmarks.speed.statistics [NAME ...]
+Usage: taskset -c 0 python -m benchmarks.speed.map_statistics [NAME ...]
 """
 
 import math
