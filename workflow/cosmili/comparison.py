@@ -76,7 +76,8 @@ def choose_parameters(entries: Sequence[Entry], asked: Sequence[str]) -> list[st
     written = [name for name in shared if any(name in each.draws.labels for each in entries)]
     shared = [name for name in shared if name in (*USUAL, *written)] or shared
     shared.sort(key=lambda name: (*USUAL, name).index(name))
-    return [name for name in shared if name not in _twins(entries, shared)][:MOST_SHOWN]
+    twins = _twins(entries, shared)
+    return [name for name in shared if name not in twins][:MOST_SHOWN]
 
 
 def compare(entries: Sequence[Entry], names: Sequence[str]) -> dict[str, Any]:

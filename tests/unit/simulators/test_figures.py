@@ -3,12 +3,16 @@ import pytest
 from matplotlib.text import Text
 from pydantic import TypeAdapter
 
-from cosmili.plotting.predictions import MAX_POINTS, predictions_figure
+from cosmili.plotting.predictions import MAX_POINTS, Comparison, by_position, panels_figure
 from cosmili.simulators.choice import AnySimulator
 
 SIGMAS = np.arange(-2, 3)[:, None]
 ODD_NAME = r"_my $\frac$"  # Matplotlib would hide it for its start, and fail to typeset the rest
 COLOUR = {"exact": "grey", ODD_NAME: "red"}
+
+
+def predictions_figure(x, bands, colour):
+    return panels_figure(Comparison(x.ravel(), bands, colour), [by_position("", np.arange(x.size))])
 
 
 def simulator(name, **settings):

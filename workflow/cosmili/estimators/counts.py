@@ -5,9 +5,8 @@ import math
 import torch
 from torch import Tensor
 
-from cosmili.estimators.layers import ParameterFeatures, Perceptron, as_array
+from cosmili.estimators.layers import ParameterFeatures, Perceptron
 from cosmili.estimators.learned import Blueprint, LearnedLikelihood
-from cosmili.estimators.linear import least_squares
 from cosmili.estimators.networks import Network
 from cosmili.estimators.options import EstimatorSettings
 from cosmili.estimators.screening import BLUR
@@ -36,10 +35,8 @@ class Counts(Network, LearnedLikelihood):
         self.register_buffer("scale", torch.stack(parts), persistent=False)
 
     def initialise(self, latent: Tensor, y: Tensor) -> None:
-        features, logs = self.features(latent), (self._unscaled(y)[0].clamp(min=0) + 0.5).log()
-        slope, intercept, _ = least_squares(as_array(features), as_array(logs))
-        self.net.head.weight[: self.size, -len(slope) :].copy_(torch.from_numpy(slope.T))
-        self.net.head.bias[: self.size].copy_(torch.from_numpy(intercept))
+        logs = (self._unscaled(y)[0].clamp(min=0) + 0.5).log()
+        self.net.start_linear(self.features(latent), logs)
         self.net.head.bias[self.size :] = FIRST_LOG_SHAPE
 
     def log_likelihood(self, latent: Tensor, y: Tensor) -> Tensor:

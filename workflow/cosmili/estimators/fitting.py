@@ -90,7 +90,7 @@ class Job:
             rows=self._rows,
             dimensions=self._dimensions,
             values=values,
-            counts=name == "none" and are_small_counts(self._sample),
+            counts=self.kind.models_data and name == "none" and are_small_counts(self._sample),
         )
         choices, margin = [_choice("compression", name, reason)], self.kind.margin(values)
         if shortlist.brief:
@@ -228,8 +228,8 @@ class Job:
         """As a density, so that its evidence is that of the data themselves."""
         if not (self.kind.models_data and self.compression.name == "none"):
             return False
-        every = self._sample.shape[1] == self.data.sample[1][0].size
-        return every and not lattice_steps(self._sample).any()
+        sample = self._sample
+        return sample.shape[1] == self.data.sample[1][0].size and not lattice_steps(sample).any()
 
     def _history(self, winner: Candidate) -> dict[str, Any]:
         offset = 0.0

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from cosmili.core.arrays import Array
+from cosmili.estimators.linear import least_squares
 
 
 class Trunk(nn.Module):
@@ -40,6 +41,12 @@ class Perceptron(nn.Module):
 
     def forward(self, inputs: Tensor) -> Tensor:
         return self.head(self.trunk(inputs))
+
+    def start_linear(self, inputs: Tensor, targets: Tensor) -> None:
+        """Its first outputs become the least-squares fit of the targets."""
+        slope, intercept, _ = least_squares(as_array(inputs), as_array(targets))
+        self.head.weight[: len(intercept), -len(slope) :].copy_(torch.from_numpy(slope.T))
+        self.head.bias[: len(intercept)].copy_(torch.from_numpy(intercept))
 
 
 def parameter_features(latent: Tensor) -> Tensor:

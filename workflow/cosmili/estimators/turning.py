@@ -9,8 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from cosmili.estimators.densities import Flow, Mixture
-from cosmili.estimators.layers import Perceptron, as_array, periodic_mask
-from cosmili.estimators.linear import least_squares
+from cosmili.estimators.layers import Perceptron, periodic_mask
 from cosmili.estimators.options import EstimatorSettings
 
 # Data that point nowhere would turn it at random, so their short arrows are drawn to the middle.
@@ -28,9 +27,7 @@ class Turned(nn.Module):
         self.register_buffer("periodic", periodic_mask(size, settings.periodic), persistent=False)
 
     def initialise(self, latent: Tensor, context: Tensor) -> None:
-        slope, intercept, _ = least_squares(as_array(context), as_array(_on_circle(latent)))
-        self.arrows.head.weight[:, -len(slope) :].copy_(torch.from_numpy(slope.T))
-        self.arrows.head.bias.copy_(torch.from_numpy(intercept))
+        self.arrows.start_linear(context, _on_circle(latent))
         self.density.initialise(self._turned(latent, self._turn(self.arrows(context))), context)
 
     def log_density(self, latent: Tensor, context: Tensor) -> Tensor:

@@ -119,12 +119,6 @@ def by_position(name: str, positions: Array) -> Panel:
     return Panel(positions, np.arange(1, len(positions) + 1), label)
 
 
-def predictions_figure(x: Array, bands: Mapping[str, Array], colour: Mapping[str, str]) -> Figure:
-    """For data of any meaning and shape, by their position."""
-    whole = by_position("", np.arange(x.size))
-    return panels_figure(Comparison(x.ravel(), bands, colour), [whole])
-
-
 def panels_figure(comparison: Comparison, panels: Sequence[Panel]) -> Figure:
     """The values of each, above their residuals."""
     count = min(len(panels), MAX_PANELS)

@@ -18,9 +18,8 @@ class Model:
     key: str  # of the options or, if the user has said to keep their simulations, of earlier ones
     trial: Path | None = None  # where the trial of the user's simulator leaves its findings
     recipe: Recipe | None = None  # what it gives instead of the simulator's own data
-    constraints: tuple[
-        str, ...
-    ] = ()  # of the prior, which is in the key of every task that has any
+    # Of the prior, which is in the key of every task that has any.
+    constraints: tuple[str, ...] = ()
 
     def identity(self) -> list[object]:
         return [self.key, self.names, *([self.recipe.identity()] if self.recipe else [])]

@@ -73,7 +73,7 @@ class Problem(PriorSection):
     @cached_property
     def training_section(self) -> PriorSection:
         """The distribution that the simulations are drawn from."""
-        return self._written_out(self.overridden_by(self._design) if self._design else self)
+        return self._written_out(self._as_simulated)
 
     @cached_property
     def prior_section(self) -> PriorSection:
@@ -168,7 +168,7 @@ class Problem(PriorSection):
     @property
     def periodic_indices(self) -> list[int]:
         """Among the parameters that vary in the simulations, those that go right round."""
-        section = self.overridden_by(self._design) if self._design else self
+        section = self._as_simulated
         free = [name for name in section.names if name not in section.fixed_names]
         return [free.index(name) for name in section.bounds.periodic]
 
@@ -182,6 +182,10 @@ class Problem(PriorSection):
         derived = {name: each.expression for name, each in self.derived.items()}
         constraints = [written_out(each, derived) for each in section.constraints]
         return section.unlabelled().model_copy(update={"constraints": constraints})
+
+    @property
+    def _as_simulated(self) -> PriorSection:
+        return self.overridden_by(self._design) if self._design else self
 
     @property
     def _restated(self) -> PriorSection:

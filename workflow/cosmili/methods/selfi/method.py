@@ -108,7 +108,8 @@ class Selfi(Method):
     def exports(self, shared: Shared) -> dict[str, Input]:
         if self.design.support is None:
             return {}
-        shown = [name for name in self.problem.observations if name not in self.problem.blinded]
+        blinded = set(self.problem.blinded)
+        shown = [name for name in self.problem.observations if name not in blinded]
         if not (details := {name: self.details(shared, name) for name in shown}):
             return {}
         task = shared.task(EXPORT, {"details": details})
