@@ -10,7 +10,7 @@ BIN := .venv/bin
 .PRECIOUS: .venv/%.installed
 
 run: install
-	$(BIN)/snakemake --cores $(CORES) --quiet rules host --configfile "$(CONFIG)"
+	@$(BIN)/cosmili run --cores $(CORES) --configfile "$(CONFIG)"
 
 install: .venv/$(EXTRAS).installed
 

@@ -1,5 +1,5 @@
 """Run the stage whose output this job was started for."""
 
-from cosmili.pipeline.job import run_task
+from cosmili.pipeline.scripts import run_task
 
 run_task()

@@ -1,5 +1,5 @@
 """Choose how to run the rest of the analysis."""
 
-from cosmili.pipeline.job import run_plan
+from cosmili.pipeline.scripts import run_plan
 
 run_plan()

@@ -21,7 +21,7 @@ ORDER = [
         "report",
         "tasks",
     ),
-    *("methods", "config", "pipeline", "results", "comparison", "notebook", "cli"),
+    *("methods", "config", "terminal", "pipeline", "results", "comparison", "notebook", "cli"),
 ]
 TREES = {
     ".".join(path.relative_to(PACKAGE).with_suffix("").parts): ast.parse(path.read_text())
@@ -67,7 +67,7 @@ def test_there_is_no_cycle():
 
 
 def test_planning_a_run_loads_no_heavy_library():
-    code = "import sys, cosmili.pipeline.launch, cosmili.pipeline.job; print(*sys.modules)"
+    code = "import sys, cosmili.pipeline.launch, cosmili.pipeline.scripts; print(*sys.modules)"
     loaded = set(run([sys.executable, "-c", code], REPOSITORY).split())
     assert not loaded & {"torch", "jax", "zarr", "matplotlib", "sklearn", "sbi", "snakemake"}
 

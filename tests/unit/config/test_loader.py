@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cosmili.cli.project import snakemake_command
+from cosmili.cli.project import snakemake_arguments
 from cosmili.config.reading import parse_analysis, read_yaml
 from cosmili.core.errors import InputError
 from cosmili.storage.permissions import check_writable
@@ -48,7 +48,7 @@ def test_no_config_reaches_snakemake_that_would_exhaust_it(tmp_path, text, messa
     (first := tmp_path / "first.yaml").write_text("name: a")
     (second := tmp_path / "second.yaml").write_text(text)
     with pytest.raises(InputError, match=rf"second.yaml, line \d+: .*{message}"):
-        snakemake_command(["--configfile", str(first), str(second), "-n"])
+        snakemake_arguments(["--configfile", str(first), str(second), "-n"])
 
 
 @pytest.mark.parametrize("locked", ["results", "results/a", "results/a/logs"])

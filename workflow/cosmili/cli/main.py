@@ -1,6 +1,5 @@
 """The subcommands and their options."""
 
-import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -8,8 +7,9 @@ from typing import Annotated
 import typer
 
 from cosmili import __version__
-from cosmili.cli.project import examples, init_project, open_project, snakemake_command
+from cosmili.cli.project import examples, init_project, open_project, snakemake_arguments
 from cosmili.core.errors import InputError
+from cosmili.pipeline.forking import importing
 
 app = typer.Typer(
     add_completion=False,
@@ -45,8 +45,11 @@ def check(configfile: ConfigFile = None) -> None:
 @app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
 def run(context: typer.Context) -> None:
     """Run the workflow. Targets and flags go to Snakemake: simulate, -n, --profile slurm, ..."""
-    command = snakemake_command(context.args)
-    os.execv(command[0], command)
+    with importing():
+        from snakemake.cli import main as snakemake
+
+    sys.argv = ["snakemake", *snakemake_arguments(context.args)]
+    snakemake(sys.argv[1:])
 
 
 @app.command()

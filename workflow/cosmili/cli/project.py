@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import sys
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
@@ -15,6 +14,7 @@ from cosmili.pipeline.places import DEFAULT_CONFIG, workflow_folder
 from cosmili.storage.permissions import check_writable
 
 CONFIG_FLAGS = ("--configfile", "--configfiles")
+SNAKEMAKES_OWN_OUTPUT = r"--dry|--verbose|--logger|--print|--debug|-[np]"  # flags that ask for it
 CONFIG_SUFFIXES = (".yaml", ".yml", ".json")
 
 
@@ -49,7 +49,7 @@ def open_project(configfiles: Sequence[Path] | None) -> Graph:
     return open_graph(read_configs(paths), paths[0].parent)[0]
 
 
-def snakemake_command(given: Sequence[str]) -> list[str]:
+def snakemake_arguments(given: Sequence[str]) -> list[str]:
     arguments, configs = _without_configs(given)
     following = dict(pairwise(arguments))
     elsewhere = {"-d", "--directory"} & set(arguments)
@@ -63,17 +63,9 @@ def snakemake_command(given: Sequence[str]) -> list[str]:
         arguments[arguments.index("--profile") + 1] = found
     elif not any(re.match(r"--cores|--jobs|-[cj]", argument) for argument in arguments):
         arguments += ["--cores", "all"]
-    if not any(re.match(r"--quiet|--dry|--verbose|-[nqp]", argument) for argument in arguments):
-        arguments += [
-            "--quiet",
-            "rules",
-            "host",
-        ]  # each job's lists of files would bury its progress
+    if not any(re.match(SNAKEMAKES_OWN_OUTPUT, argument) for argument in arguments):
+        arguments += ["--logger", "cosmili"]
     return [
-        sys.executable,
-        "-P",  # or a glob.py in the project would stand for Python's
-        "-m",
-        "snakemake",
         "-s",
         str(workflow_folder() / "Snakefile"),
         *arguments,

@@ -3,13 +3,14 @@
 Together they have learned from every simulation, and each can be tested on those of its own fold.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from cosmili.core.arrays import Array
+from cosmili.core.progress import OnProgress
 from cosmili.estimators.contest import Contest
 from cosmili.estimators.distillation import distil
 from cosmili.estimators.emulation.emulator import Emulator
@@ -42,7 +43,7 @@ def cross_validating(
     folds: int,
     seed: int,
     checkpoint: Path | None = None,
-    progress: Callable[[str], None] | None = None,
+    progress: OnProgress | None = None,
     memory_bytes: int | None = None,
     derivatives: Array | None = None,
     pretraining: Sequence[Block] | None = None,

@@ -1,6 +1,6 @@
 """A trained estimator as a posterior over theta, under its training prior or another."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,6 +9,7 @@ import numpy as np
 from cosmili.core.arrays import Array
 from cosmili.core.chain import Chain
 from cosmili.core.prior import Prior
+from cosmili.core.progress import OnProgress
 from cosmili.estimators.design.cutting import cut
 from cosmili.estimators.design.learned import Design
 from cosmili.estimators.ensemble import Ensemble
@@ -41,7 +42,7 @@ class NeuralPosterior:
         rngs: Sequence[np.random.Generator],
         draws: int,
         effort: Effort = THOROUGH,
-        progress: Callable[[str], None] | None = None,
+        progress: OnProgress | None = None,
     ) -> list[Chain]:
         if not self.direct:
             likelihood = self._likelihood(x)
@@ -62,7 +63,7 @@ class NeuralPosterior:
         x: Array,
         rngs: Sequence[np.random.Generator],
         draws: int,
-        progress: Callable[[str], None] | None = None,
+        progress: OnProgress | None = None,
     ) -> tuple[Array, Array]:
         """For calibration: each row's true theta and then its draws, and their log densities."""
         if self.direct:

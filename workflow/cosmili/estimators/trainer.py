@@ -3,12 +3,13 @@
 import json
 import math
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
 from cosmili.core.formats import FORMAT_VERSION
+from cosmili.core.progress import OnProgress
 from cosmili.core.seeds import derive_seed
 from cosmili.estimators.checkpoint import Checkpoint
 from cosmili.estimators.loop import Fit
@@ -42,9 +43,7 @@ class Trainer:
 
     scale = 1.0  # the rows that schedules are made for, over those that there are
 
-    def __init__(
-        self, seed: int, checkpoint: Path | None, progress: Callable[[str], None] | None
-    ) -> None:
+    def __init__(self, seed: int, checkpoint: Path | None, progress: OnProgress | None) -> None:
         self.seed, self._path, self.progress = seed, checkpoint, progress
         self.checkpoint = Checkpoint()
         self.fits: dict[str, Fit] = {}

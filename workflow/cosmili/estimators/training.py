@@ -10,6 +10,7 @@ import numpy as np
 from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError
 from cosmili.core.failures import valid_rows
+from cosmili.core.progress import OnProgress
 from cosmili.core.seeds import derive_seed
 from cosmili.estimators.batch_loader import Block, TrainingSet
 from cosmili.estimators.estimator import Estimator
@@ -32,7 +33,7 @@ def training(
     *,
     seed: int,
     checkpoint: Path | None = None,
-    progress: Callable[[str], None] | None = None,
+    progress: OnProgress | None = None,
     simulate: Callable[[int], Block] | None = None,
     memory_bytes: int | None = None,
     derivatives: Array | None = None,

@@ -54,17 +54,23 @@ def is_local_job() -> bool:
     return USABLE in os.environ
 
 
-@contextmanager
-def on_device(
-    device: str, imports: Callable[[], None], *, insist: bool, jobs_per_gpu: int
-) -> Iterator[None]:
-    """The job's `imports` come before its turn on a GPU, so that they keep no other job waiting."""
-    gpus = json.loads(os.environ.get(USABLE, "{}")).get(device)
+def choose_platform(device: str, *, insist: bool) -> tuple[list[str], bool]:
+    """Before JAX is imported. Returns the GPUs to take turns on, and whether the job needs one."""
+    gpus = json.loads(os.environ.get(USABLE, "{}")).get(device, [])
     insist = device != CPU and (insist or not is_local_job())
     if not (gpus or insist):
         os.environ |= {VISIBLE: "", "JAX_PLATFORMS": "cpu"}
     # Else each of a simulator's workers would claim most of the card.
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    return gpus, insist
+
+
+@contextmanager
+def on_device(
+    device: str, imports: Callable[[], None], *, insist: bool, jobs_per_gpu: int
+) -> Iterator[None]:
+    """The job's `imports` come before its turn on a GPU, so that they keep no other job waiting."""
+    gpus, insist = choose_platform(device, insist=insist)
     imports()
     with _turn(gpus, jobs_per_gpu) if gpus else nullcontext():
         if insist and device != ANY_GPU:

@@ -6,14 +6,19 @@ stops the run with a message instead of changing what it does.
 
 import os
 import sys
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from functools import partial
+from inspect import signature
 from operator import attrgetter
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cosmili.core.errors import InputError
+from cosmili.pipeline.job import Job
 from cosmili.pipeline.slurm_queue import Fate, Watch, job_states
+
+if TYPE_CHECKING:
+    from cosmili.terminal.watcher import Watcher
 
 WHEN_READ = (
     *("config_settings.config", "config_settings.configfiles", "config_settings.config_args"),
@@ -30,6 +35,10 @@ WHEN_EXECUTING = (
     *("dryrun", "execution_settings.latency_wait"),
     *("execution_settings.keep_incomplete", "execution_settings.no_hooks"),
 )
+# Arguments of the function that Snakemake makes of a rule's script.
+OF_JOB = ("output", "log", "threads", "resources")
+OTHER_ENVIRONMENTS = ("conda_env", "container_img", "env_modules")
+OF_SCRIPT_CALL = {*OF_JOB, *OTHER_ENVIRONMENTS}
 OF_SLURM_PLUGIN = (
     *("run_uuid", "_submitted_job_clusters"),
     *("check_active_jobs", "report_job_success", "report_job_error"),
@@ -129,6 +138,34 @@ class Engine:
         self._workflow.config_settings.configfiles = [config_file.resolve()]
         self._workflow.config_settings.config_args = []
 
+    @property
+    def watcher(self) -> "Watcher | None":
+        """That of `--logger cosmili`."""
+        _require(self._workflow, ["logger_manager.get_log_handlers"])
+        handlers = self._workflow.logger_manager.get_log_handlers()
+        return next((each.watcher for each in handlers if hasattr(each, "watcher")), None)
+
+    def run_here_with(self, rules: Iterable[str], run: Callable[[Job], int]) -> None:
+        """Where Snakemake would start the script of one of these rules in this very environment,
+        it calls `run` instead, which returns the job's exit code."""
+        for rule in map(self._workflow.get_rule, rules):
+            _require(rule, ["run_func"])
+            if lacking := OF_SCRIPT_CALL - set(signature(rule.run_func).parameters):
+                _require(None, lacking)
+            rule.run_func = partial(self._run_here, run, rule.run_func)
+
+    def _run_here(
+        self, run: Callable[[Job], int], script: Callable[..., None], *given: Any
+    ) -> None:
+        from snakemake.exceptions import WorkflowError
+
+        call = signature(script).bind(*given).arguments
+        if any(call[name] for name in OTHER_ENVIRONMENTS):
+            script(*given)
+        elif code := run(_job(self._workflow.config, *(call[name] for name in OF_JOB))):
+            ending = f"was killed by signal {-code}" if code < 0 else "has failed"
+            raise WorkflowError(f"The job {ending}. Its log is {call['log'][0]}")
+
     def watch_slurm_jobs(self) -> str | None:
         """Once the scheduler is there. Returns the name of all this run's jobs, if SLURM has it."""
         _require(self._workflow, ["scheduler._executor"])
@@ -175,9 +212,15 @@ class _Polling:
         report(job, *given, **named)
 
 
-def running_job() -> Any:
-    """The object that Snakemake puts into a script."""
-    return sys.modules["__main__"].snakemake
+def running_job() -> Job:
+    """From the object that Snakemake puts into a script. A job without an output makes its log."""
+    given = sys.modules["__main__"].snakemake
+    return _job(given.config, given.output or given.log, given.log, given.threads, given.resources)
+
+
+def _job(config: Mapping[str, str], output: Any, log: Any, threads: int, resources: Any) -> Job:
+    plain = {name: value for name, value in resources.items() if isinstance(value, int | str)}
+    return Job(Path(output[0]), Path(log[0]), threads, plain, dict(config))
 
 
 def _require(owner: Any, attributes: Iterable[str]) -> None:

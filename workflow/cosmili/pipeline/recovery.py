@@ -27,7 +27,7 @@ def record_run(root: Path, job_name: str | None = None) -> None:
     """The record outlives only a killed Snakemake. Its SLURM jobs are named `job_name`."""
     host, pid = socket.gethostname(), os.getpid()
     record = {"host": host, "pid": pid, "started": _start_time(pid), "jobs": job_name}
-    path = _own_record(root)
+    path = own_record(root)
     write_json(path, record)
     atexit.register(path.resolve().unlink, missing_ok=True)
 
@@ -47,6 +47,7 @@ def end_killed_runs(root: Path) -> None:
         if record["jobs"] and shutil.which("scancel"):
             _cancel(record["jobs"])
         path.unlink()
+        shutil.rmtree(path.with_suffix(""), ignore_errors=True)  # the statuses of its jobs
 
 
 def sweep(graph: Graph) -> None:
@@ -65,11 +66,11 @@ def sweep(graph: Graph) -> None:
 
 def _records(root: Path) -> dict[Path, dict]:
     """Of other runs than this."""
-    paths = set((root / "logs" / "running").glob("*.json")) - {_own_record(root)}
+    paths = set((root / "logs" / "running").glob("*.json")) - {own_record(root)}
     return {path: record for path in paths if (record := read_json(path))}
 
 
-def _own_record(root: Path) -> Path:
+def own_record(root: Path) -> Path:
     name = digest(socket.gethostname(), os.getpid(), _start_time(os.getpid()))
     return root / "logs" / "running" / f"{name}.json"
 

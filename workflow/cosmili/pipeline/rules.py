@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from cosmili.pipeline.bundles import marker_pattern
-from cosmili.pipeline.job import SAFE_PATH, SET_BY_RUN, log_of
+from cosmili.pipeline.job import SAFE_PATH, SET_BY_RUN
+from cosmili.pipeline.job_logs import log_of
 from cosmili.pipeline.run import JobRun
 from cosmili.tasks.source import within
 from cosmili.tasks.task import Stage, Task

@@ -15,19 +15,24 @@ from cosmili.pipeline.devices import offer_gpus
 from cosmili.pipeline.edits import OnEdit, design_of, refuse_costly_repeats
 from cosmili.pipeline.engine import Engine
 from cosmili.pipeline.history import History
+from cosmili.pipeline.job_logs import log_of_task
+from cosmili.pipeline.local_jobs import LocalJobs, new_python
+from cosmili.pipeline.phases import by_phase
 from cosmili.pipeline.places import workflow_folder
-from cosmili.pipeline.recovery import end_killed_runs, record_run, running, sweep
+from cosmili.pipeline.recovery import end_killed_runs, own_record, record_run, running, sweep
 from cosmili.pipeline.resources import Requests
 from cosmili.pipeline.sets import left_behind
 from cosmili.pipeline.stock import Stock
 from cosmili.pipeline.targets import Targets
 from cosmili.pipeline.view import MANIFEST, View
 from cosmili.report.tables import terminal_table
+from cosmili.simulators.own.starting import can_fork
 from cosmili.storage.atomic import write_json
 from cosmili.storage.hashes import remember_hashes
 from cosmili.storage.integrity import link_shard, set_aside
 from cosmili.storage.permissions import check_writable
 from cosmili.tasks.task import Task
+from cosmili.terminal.board import Step
 
 LISTED_FILES = 40
 
@@ -70,6 +75,7 @@ class Run(JobRun):
         self._pending: set[Task] = set()
         self._bundles: dict[Task, Bundle] = {}
         self._by_marker: dict[Path, Bundle] = {}
+        self._local_jobs = LocalJobs(targets, new_python)
 
     def target_inputs(self, target: str) -> list[Path]:
         wanted = [*self._graph.shared.prerequisites, *self.targets[target]]
@@ -121,9 +127,16 @@ class Run(JobRun):
         if not self._engine.on_cluster:
             devices = {self.requests.device(stage) for stage in {t.stage for t in self._pending}}
             offer_gpus(devices, try_first=self._graph.analysis.gpu == "auto")
+        if can_fork():
+            rules = {task.stage.name for task in self._pending}
+            self._engine.run_here_with(rules, self._local_jobs.run)
+        if watcher := self._engine.watcher:
+            watcher.follow(self._steps(), own_record(self._root).with_suffix(""))
 
     def finish(self, *, succeeded: bool) -> None:
-        stock = self._stock
+        self._local_jobs.close()
+        stock, watcher = self._stock, self._engine.watcher
+        say = watcher.conclude if watcher else print
         # What this run was not asked to mend is still not whole.
         broken = (stock.damaged.keys() | stock.incomplete) - (self._pending if succeeded else set())
         finished = cache(lambda task: task not in broken and task.path.exists())
@@ -136,9 +149,9 @@ class Run(JobRun):
         if succeeded or (view.only_adds and all(map(finished, graph.shared.prerequisites))):
             view.publish()
         elif (self._root / MANIFEST).exists():
-            print(f"The report and chains in {self._root} are still those of earlier settings.")
+            say(f"The report and chains in {self._root} are still those of earlier settings.")
         if succeeded and graph.summary in self._wanted and finished(graph.summary):
-            print(self._closing_words())
+            say(self._closing_words())
 
     @cached_property
     def _stock(self) -> Stock:
@@ -198,6 +211,19 @@ class Run(JobRun):
         left = (task for task in tasks if task in self._stock.to_run)
         paths = (self._bundles[t].marker if t in self._bundles else t.path for t in left)
         return list(dict.fromkeys(paths))
+
+    def _steps(self) -> list[Step]:
+        return [
+            Step(
+                phase,
+                task.stage.name,
+                task.path,
+                log_of_task(self._root, task),
+                self._bundles[task].marker if task in self._bundles else task.path,
+            )
+            for phase, tasks in by_phase(self._pending).items()
+            for task in tasks
+        ]
 
     def _announce(self, wanted: set[Task]) -> None:
         names = [name for name, source in self.targets.files.items() if source.tasks[0] in wanted]

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 from cosmili.config.analysis import Analysis
@@ -29,7 +30,12 @@ def freeze(targets: Targets) -> dict[str, str]:
 
 
 def thaw(config: Mapping[str, Any]) -> Targets:
-    content = json.loads(config[SNAPSHOT])
+    return _thawed(config[SNAPSHOT])
+
+
+@cache  # so that a job inherits the tasks from the process that it is forked from
+def _thawed(snapshot: str) -> Targets:
+    content = json.loads(snapshot)
     analysis = Analysis.model_validate(content["analysis"])
     stored = Stored(results_folder(analysis), content["aliases"], {}, content["blinding"])
     graph = Graph(analysis, stored, content["shard_size"], content["independent"])

@@ -6,7 +6,7 @@ are taken from them all by their importance weights. If the posterior is right, 
 exchangeable with the draws, however poor the proposal (Andrieu, Doucet & Holenstein 2010).
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -14,6 +14,7 @@ import numpy as np
 
 from cosmili.core.arrays import Array
 from cosmili.core.prior import Prior
+from cosmili.core.progress import OnProgress
 from cosmili.sampling.mixture import Mixture, fit_mixture
 from cosmili.sampling.particles import BatchedLogLikelihood, Particles, Task, run_together
 from cosmili.sampling.smc import QUICK, sample
@@ -34,7 +35,7 @@ def sample_beside(
     rngs: Sequence[np.random.Generator],
     *,
     draws: int,
-    progress: Callable[[str], None] | None = None,
+    progress: OnProgress | None = None,
 ) -> tuple[Array, Array]:
     """Latent points of shape (observations, 1 + draws, d), each truth first, and their log
     likelihoods. The arguments are those of `smc.sample`, and `truth` is latent."""

@@ -21,6 +21,7 @@ from cosmili.core.chain import Chain
 from cosmili.core.errors import InputError
 from cosmili.core.formats import FORMAT_VERSION, check_format
 from cosmili.core.prior import Prior
+from cosmili.core.progress import OnProgress
 from cosmili.sampling.mixture import Mixture, fit_mixture
 from cosmili.sampling.options import ImportanceSettings
 from cosmili.sampling.particles import Particles, joined
@@ -84,7 +85,7 @@ def refine(
     prior: Prior,
     rng: np.random.Generator,
     settings: ImportanceSettings,
-    progress: Callable[[str], None] | None = None,
+    progress: OnProgress | None = None,
 ) -> Chain:
     """All rounds in one process. `log_likelihood` maps theta (n, parameters) to (n,)."""
     rounds: list[Round] = []

@@ -12,6 +12,7 @@ import numpy as np
 
 from cosmili.core.arrays import Array
 from cosmili.core.prior import Prior
+from cosmili.core.progress import OnProgress
 
 Result = TypeVar("Result")
 
@@ -68,7 +69,7 @@ def run_together(
     tasks: Sequence[Task[Result]],
     log_likelihood: BatchedLogLikelihood,
     prior: Prior,
-    progress: Callable[[str], None] | None = None,
+    progress: OnProgress | None = None,
 ) -> list[tuple[Result, int]]:
     """The result of each observation's task, and the number of likelihood calls that it made."""
     requests = {index: next(task) for index, task in enumerate(tasks)}
@@ -87,7 +88,10 @@ def run_together(
             except StopIteration as finished:
                 results[index] = finished.value
         if progress:
-            progress(f"{len(results)} of {len(tasks)} sampled, {calls.sum():,} likelihood calls")
+            progress(
+                f"{len(results)} of {len(tasks)} sampled, {calls.sum():,} likelihood calls",
+                len(results) / len(tasks),
+            )
     return [(results[index], int(count)) for index, count in enumerate(calls)]
 
 

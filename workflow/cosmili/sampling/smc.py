@@ -5,7 +5,7 @@ likelihood^power. If they arrive at different answers, larger ones try again. Th
 copied up to the number of draws wanted, and moved until the copies have forgotten each other.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +15,7 @@ from cosmili.core.arrays import Array
 from cosmili.core.chain import Chain
 from cosmili.core.errors import InputError
 from cosmili.core.prior import Prior
+from cosmili.core.progress import OnProgress
 from cosmili.sampling import convergence
 from cosmili.sampling.islands import Island, Mixing, equilibrate
 from cosmili.sampling.mode_search import overlooked_modes
@@ -73,7 +74,7 @@ def sample(
     rngs: Sequence[np.random.Generator],
     *,
     draws: int,
-    progress: Callable[[str], None] | None = None,
+    progress: OnProgress | None = None,
     effort: Effort = THOROUGH,
 ) -> list[Chain]:
     """One chain of equally weighted draws for each observation, from its own generator alone.

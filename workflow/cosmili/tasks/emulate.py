@@ -16,7 +16,7 @@ from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError
 from cosmili.core.failures import valid_rows
 from cosmili.core.jax_setup import configure_jax
-from cosmili.core.progress import Progress
+from cosmili.core.progress import Progress, tell
 from cosmili.simulators.own.pool import Failure, Workers
 from cosmili.storage.atomic import published, read_json, write_json
 
@@ -105,10 +105,9 @@ def fit_emulator(output: Path, *, power: Power) -> None:
             break
         finished, count = runs.finished(more), more
     if errors[count] > power.accuracy:
-        print(
-            f"It stays above the accuracy of {power.accuracy:.2%}. The test against CAMB at the "
-            "posterior will tell whether that matters.",
-            file=sys.stderr,
+        tell(
+            f"The emulator stays above the accuracy of {power.accuracy:.2%}. The test against CAMB "
+            "at the posterior will tell whether that matters."
         )
     about = {"model": power.model, "box": power.box, "accuracy": power.accuracy}
     write_emulator(output, about | {"error": errors[count], "runs": count}, arrays)

@@ -47,7 +47,7 @@ def import_simulations(
                 shard.append(*measurer.of_simulations(parts))
             else:
                 shard.append(suite.layout.join(parts), suite.layout)
-            progress(f"{shard.written:,} of {len(rows):,} rows")
+            progress(f"{shard.written:,} of {len(rows):,} rows", shard.written / len(rows))
         _verify(source)
 
 

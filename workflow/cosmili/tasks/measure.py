@@ -27,4 +27,4 @@ def compute_statistic(
             shard.append(
                 measurer.of_simulations(simulations.layout.split(x))[0] if sound else failed
             )
-            progress(f"{shard.written:,} of {count:,} rows")
+            progress(f"{shard.written:,} of {count:,} rows", shard.written / count)

@@ -98,7 +98,8 @@ def _store(
                         message.splitlines()[-1] if brief else message
                     )
             shard.append(x[max(kept.start - start, 0) : kept.stop - start], layout)
-            progress(f"{shard.written:,} of {len(kept):,} rows, {shard.failed:,} failed")
+            state = f"{shard.written:,} of {len(kept):,} rows, {shard.failed:,} failed"
+            progress(state, shard.written / len(kept))
         shard.note(errors=errors, core_seconds=core_seconds)
     link_shard(path, spare)
     shutil.rmtree(saved, ignore_errors=True)

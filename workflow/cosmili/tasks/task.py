@@ -77,6 +77,10 @@ class Call:
         """All that it is given, out of its lists, dictionaries and inner calls."""
         return _leaves(self.given)
 
+    def values(self) -> list[Any]:
+        """The leaves, as the function gets them."""
+        return [each.value if isinstance(each, Input) else each for each in self.leaves()]
+
 
 @dataclass(frozen=True, eq=False)
 class Input:

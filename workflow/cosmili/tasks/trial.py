@@ -1,12 +1,12 @@
 """The trial of the user's simulator, which every job that runs it waits for."""
 
-import sys
 from pathlib import Path
 
 import numpy as np
 
 from cosmili.core.errors import InputError
 from cosmili.core.prior import Prior
+from cosmili.core.progress import tell
 from cosmili.core.seeds import derive_rng
 from cosmili.problem.model import Model
 from cosmili.problem.parameters import PriorSection
@@ -24,7 +24,7 @@ def check_simulator(
     """`store` is the set that holds the rows which the data were made or shaped by."""
     habits, notes = try_contract(model, prior.build(), seed, one_at_a_time=one_at_a_time)
     for note in notes:
-        print(f"The simulator: {note}.", file=sys.stderr)
+        tell(f"The simulator: {note}.")
     for path in [*store.glob("mocks/*.zarr"), *store.glob("trial/*.zarr")]:
         if habits.mask is None or find_damage(path):
             continue

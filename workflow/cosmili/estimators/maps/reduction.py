@@ -1,6 +1,6 @@
 """A training set with maps, reduced to vectors that any estimator can take."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self, cast
 
@@ -9,6 +9,7 @@ import numpy as np
 from cosmili.core.arrays import Array
 from cosmili.core.failures import valid_rows
 from cosmili.core.parts import Layout, texture_name
+from cosmili.core.progress import OnProgress
 from cosmili.estimators.batch_loader import TrainingSet
 from cosmili.estimators.estimator import Estimator
 from cosmili.estimators.groups import Block
@@ -185,7 +186,7 @@ def _describe(rows: PartRows) -> Description:
 
 
 def _features(
-    rows: PartRows, fronts: list[Front], front_of: Array, progress: Callable[[str], None] | None
+    rows: PartRows, fronts: list[Front], front_of: Array, progress: OnProgress | None
 ) -> Array:
     """NaN for the rows that failed."""
     stored = [name for name in rows.remade if name not in fronts[0].templates]

@@ -1,6 +1,6 @@
 """From the expansion and an observation to a chain, and to the spectrum if there is one."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -10,6 +10,7 @@ from cosmili.core.arrays import Array
 from cosmili.core.chain import Chain
 from cosmili.core.failures import valid_rows
 from cosmili.core.prior import Normal
+from cosmili.core.progress import OnProgress
 from cosmili.core.seeds import derive_rng
 from cosmili.diagnostics.findings import most_severe
 from cosmili.methods.selfi import checks
@@ -38,7 +39,7 @@ class Selfi:
         x: Array,
         rngs: Sequence[np.random.Generator],
         effort: Effort = THOROUGH,
-        progress: Callable[[str], None] | None = None,
+        progress: OnProgress | None = None,
     ) -> list[Chain]:
         residuals = np.array([self.expansion.white_residual(each) for each in x])
         variance, draws = self.expansion.inflation(self.stated.covariance), self._draws

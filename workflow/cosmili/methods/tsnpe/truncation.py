@@ -4,7 +4,7 @@ Each round draws from the prior times an acceptance, which is 1 over the last po
 off with its tails. That is flat where the next posterior lies, so NPE's loss needs no correction.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from cosmili.core.designs import design_rows
 from cosmili.core.failures import valid_rows
 from cosmili.core.parts import Layout
 from cosmili.core.prior import Normal, Prior
+from cosmili.core.progress import OnProgress
 from cosmili.core.seeds import derive_rng, derive_seed, row_seeds
 from cosmili.estimators.cross_validation import cross_validate
 from cosmili.estimators.ensemble import Ensemble
@@ -78,7 +79,7 @@ class Tsnpe:
     settings: TsnpeSettings
     observed: Array
     seed: int
-    progress: Callable[[str], None] | None = None
+    progress: OnProgress | None = None
     layout: Layout | None = None  # if the data are in named parts
 
     def propose(self, rounds: Sequence[Simulated]) -> tuple[Array, Array, Array, Array]:

@@ -9,7 +9,7 @@ import yaml
 
 from cosmili.core.allocation import memory_to_hold
 from cosmili.core.errors import InputError
-from cosmili.core.progress import duration
+from cosmili.core.progress import duration, tell
 from cosmili.pipeline.edits import design_of
 from cosmili.pipeline.graph import Graph, tasks_of
 from cosmili.pipeline.planning.options import Queue, simulating, training
@@ -62,7 +62,7 @@ def write_plan(targets: Targets) -> None:
     with published(path) as draft:
         comments = "".join(f"# {line}\n" for line in lines)
         draft.write_text(comments + yaml.safe_dump(plan, sort_keys=False))
-    print(*lines, f"The next run follows {path}.", sep="\n")
+    tell("\n".join([*lines, f"The next run follows {path}."]))
 
 
 def _options(

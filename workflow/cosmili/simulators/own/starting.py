@@ -18,11 +18,15 @@ METHOD_VARIABLE = "COSMILI_START_METHOD"
 _hiding_main = Lock()
 
 
-def worker_context() -> BaseContext:
+def can_fork() -> bool:
     method = os.environ.get(METHOD_VARIABLE) or ("fork" if sys.platform == "linux" else "spawn")
     if method not in ("fork", "spawn"):
         raise InputError(f"{METHOD_VARIABLE} must be fork or spawn, not '{method}'.")
-    return multiprocessing.get_context("fork") if method == "fork" else _ScriptlessContext()
+    return method == "fork"
+
+
+def worker_context() -> BaseContext:
+    return multiprocessing.get_context("fork") if can_fork() else _ScriptlessContext()
 
 
 class _ScriptlessProcess(SpawnProcess):

@@ -1,0 +1,96 @@
+"""Jobs on this machine, each forked from a warm process that has what it needs imported."""
+
+import importlib
+import os
+import tempfile
+from collections.abc import Callable, Hashable, Mapping
+from functools import partial
+from threading import Lock
+
+import threadpoolctl
+
+from cosmili.pipeline.devices import choose_platform
+from cosmili.pipeline.forking import WarmProcess
+from cosmili.pipeline.job import Job
+from cosmili.pipeline.running import run_job, user_code
+from cosmili.pipeline.snapshot import thaw
+from cosmili.pipeline.targets import Targets
+from cosmili.problem.model import Model
+from cosmili.tasks.task import Runs, Task
+
+# Nearly every run needs these in several jobs.
+COMMON_LIBRARIES = ("zarr", "scipy.stats")
+# Snakemake sets the same for a job that it starts itself.
+THREAD_VARIABLES = (
+    *("OMP_NUM_THREADS", "GOTO_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"),
+    *("VECLIB_MAXIMUM_THREADS", "NUMEXPR_NUM_THREADS"),
+)
+FOLDER_VARIABLES = ("TMPDIR", "TMP", "TEMPDIR", "TEMP")
+
+
+def new_python() -> WarmProcess:
+    return WarmProcess.started(dict.fromkeys(THREAD_VARIABLES, "1"))
+
+
+class LocalJobs:
+    """One warm process has the package and the analysis. Each kind of job has a branch of it.
+
+    Libraries read their threads and devices as they are imported, so those make a kind.
+    """
+
+    def __init__(self, targets: Targets, start: Callable[[], WarmProcess]) -> None:
+        self._targets, self._start = targets, start
+        self._trunk: WarmProcess | None = None
+        self._branches: dict[Hashable, WarmProcess] = {}
+        self._branching = Lock()
+
+    def run(self, job: Job) -> int:
+        """Waits for it, and returns its exit code."""
+        library = _library(task := self._targets.tasks[job.output], self._targets)
+        kind = job.threads, job.device, library or task.stage.function
+        with self._branching:
+            self._trunk = self._trunk or self._start()
+            if kind not in self._branches:
+                self._branches[kind] = self._trunk.branch(partial(_warm_trunk, job.config))
+        return self._branches[kind].run(partial(_warm_branch, job, library), partial(_run, job))
+
+    def close(self) -> None:
+        for each in filter(None, [*self._branches.values(), self._trunk]):
+            each.close()
+
+
+def _library(task: Task, targets: Targets) -> str | None:
+    """The large library that this task is sure to import, and can share with other stages.
+
+    The user's code may configure JAX before it imports it, so that is never imported on its behalf.
+    """
+    if task.stage.runs in (Runs.NETWORK, Runs.TRAINING, Runs.TRAINING_PILOT):
+        return "torch"
+    if task.stage.runs is Runs.HERE and not user_code(task, targets):
+        return "numpy"
+    simulates = any(isinstance(each, Model) for each in task.call.values())
+    return "jax" if simulates and not user_code(task, targets) else None
+
+
+def _warm_trunk(config: Mapping[str, str]) -> None:
+    for name in COMMON_LIBRARIES:
+        importlib.import_module(name)
+    _ = thaw(config).tasks
+
+
+def _warm_branch(job: Job, library: str | None) -> None:
+    targets = thaw(job.config)
+    os.environ |= dict.fromkeys(THREAD_VARIABLES, str(job.threads))
+    choose_platform(job.device, insist=targets.graph.analysis.gpu is True)
+    if library:
+        importlib.import_module(library)
+    _ = targets.task_at(job.output).call.bound
+
+
+def _run(job: Job) -> None:
+    if folder := job.resources.get("tmpdir"):
+        os.environ |= dict.fromkeys(FOLDER_VARIABLES, folder)
+        tempfile.tempdir = None
+    if job.threads > 1:  # the trunk has imported NumPy and SciPy with one
+        threadpoolctl.threadpool_limits(job.threads)
+    run_job(job)

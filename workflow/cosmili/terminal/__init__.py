@@ -1,0 +1,1 @@
+"""What `cosmili run` shows: a line of progress for each phase, and any failure as one message."""
