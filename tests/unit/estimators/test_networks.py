@@ -5,9 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cosmili.estimators import soap
-from cosmili.estimators.densities import Flow, Link
+from cosmili.estimators.flows import Flow
 from cosmili.estimators.kinds import kind_of
 from cosmili.estimators.learned import Blueprint
+from cosmili.estimators.mixtures import Link
 from cosmili.estimators.networks import Ratio
 from cosmili.estimators.options import SETTINGS, RatioSettings
 from cosmili.estimators.stack import Stack
@@ -91,7 +92,7 @@ def test_a_training_step_never_waits_for_the_device(method, architecture, guided
 
 
 @given(st.sampled_from(["maf", "nsf"]), st.integers(1, 6))
-def test_a_flow_draws_by_the_inverse_that_zuko_defines(kind, size):
+def test_a_flow_is_the_one_that_zuko_defines(kind, size):
     torch.manual_seed(size)
     flow = Flow(size, 3, kind, SETTINGS["npe"](width=8, transforms=3)).eval()
     context, normal, uniform = torch.randn(2, 3), torch.randn(2, 5, size), torch.rand(2, 5)
@@ -103,3 +104,9 @@ def test_a_flow_draws_by_the_inverse_that_zuko_defines(kind, size):
         torch.testing.assert_close(
             flow.sample(context, normal, uniform), wanted, atol=1e-4, rtol=1e-4
         )
+        y, gaussian = 3 * normal, flow.gaussian  # some lie beyond the splines
+        u, log_factor = gaussian.whiten(y, gaussian.components(context[:, None]), None)
+        z, log_jacobian = flow.flow(hidden).call_and_ladj(u.squeeze(-2))
+        wanted = log_factor.squeeze(-1) + log_jacobian - z.square().sum(-1) / 2
+        found = flow.log_density(y, context[:, None])
+        torch.testing.assert_close(found, wanted, atol=1e-4, rtol=1e-4)

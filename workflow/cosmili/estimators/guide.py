@@ -10,10 +10,10 @@ poor model makes the posterior harder to learn but does not bias it.
 import torch
 from torch import Tensor, nn
 
-from cosmili.estimators.densities import Mixture
 from cosmili.estimators.emulation.emulator import Emulator
 from cosmili.estimators.layers import parameter_features
 from cosmili.estimators.learned import Blueprint
+from cosmili.estimators.mixtures import Mixture
 from cosmili.estimators.networks import Likelihood, Posterior, gaussian_prior
 from cosmili.estimators.options import EstimatorSettings, PosteriorSettings
 from cosmili.estimators.steps import Scale

@@ -3,8 +3,8 @@
 import math
 
 from cosmili.estimators.counts import Counts
-from cosmili.estimators.densities import MAX_SHEARED
 from cosmili.estimators.learned import Blueprint
+from cosmili.estimators.mixtures import MAX_SHEARED
 from cosmili.estimators.networks import LEARNED_COMPRESSIONS, Likelihood, Posterior, Ratio
 from cosmili.estimators.options import (
     EstimatorSettings,

@@ -5,11 +5,13 @@ import math
 import torch
 from torch import Tensor, nn
 
-from cosmili.estimators.densities import Components, Flow, Framed, Link, Mixture, build_density
+from cosmili.estimators.densities import Framed, build_density
 from cosmili.estimators.embeddings import Embedding, user_embedding
+from cosmili.estimators.flows import Flow
 from cosmili.estimators.layers import ParameterFeatures, Perceptron, as_array
 from cosmili.estimators.learned import Blueprint, Learned, LearnedLikelihood, LearnedPosterior
 from cosmili.estimators.linear import is_linear
+from cosmili.estimators.mixtures import Components, Link, Mixture
 from cosmili.estimators.options import EstimatorSettings
 from cosmili.estimators.steps import Scale
 from cosmili.estimators.turning import Turned

@@ -8,8 +8,9 @@ import math
 import torch
 from torch import Tensor, nn
 
-from cosmili.estimators.densities import Flow, Mixture
+from cosmili.estimators.flows import Flow
 from cosmili.estimators.layers import Perceptron, periodic_mask
+from cosmili.estimators.mixtures import Mixture
 from cosmili.estimators.options import EstimatorSettings
 
 # Data that point nowhere would turn it at random, so their short arrows are drawn to the middle.
