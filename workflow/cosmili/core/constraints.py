@@ -1,7 +1,8 @@
 """Inequalities that cut a prior, such as w0 + wa < 0."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -26,23 +27,28 @@ def terms_of(constraint: str) -> list[str]:
 
 
 def satisfied(constraints: Sequence[str], names: Sequence[str], theta: Array) -> Array:
-    """For theta of any leading shape. Where an expression is NaN, it is not."""
-    values: Mapping[str, Array] = dict(zip(names, np.moveaxis(theta, -1, 0), strict=True))
+    """Whether all hold, for theta of any leading shape. One whose side is NaN does not."""
     holds = np.ones(theta.shape[:-1], dtype=bool)
-    for terms in map(terms_of, constraints):
-        sides = [evaluate(term, values) for term in terms[::2]]
-        for left, sign, right in zip(sides, terms[1::2], sides[1:], strict=False):
-            holds &= SIGNS[sign](left, right)
+    for _, left, compare, right in _inequalities(constraints, names, theta):
+        holds &= compare(left, right)
     return holds
 
 
 def margins(constraints: Sequence[str], names: Sequence[str], theta: Array) -> dict[str, Array]:
-    """For each single inequality, by how much it holds."""
-    values, found = dict(zip(names, np.moveaxis(theta, -1, 0), strict=True)), {}
+    """By how much each single inequality holds. It is negative where one is broken."""
+    return {
+        text: right - left if compare(0, 1) else left - right
+        for text, left, compare, right in _inequalities(constraints, names, theta)
+    }
+
+
+def _inequalities(
+    constraints: Sequence[str], names: Sequence[str], theta: Array
+) -> Iterator[tuple[str, Array, np.ufunc, Array]]:
+    """The text, left side, comparison and right side of each. A chain a < b < c makes two."""
+    values = dict(zip(names, np.moveaxis(theta, -1, 0), strict=True))
     for terms in map(terms_of, constraints):
-        for left, sign, right in zip(terms[::2], terms[1::2], terms[2::2], strict=False):
-            excess = evaluate(right, values) - evaluate(left, values)
-            found[f"{left.strip()} {sign} {right.strip()}"] = (
-                excess if SIGNS[sign](0, 1) else -excess
-            )
-    return found
+        sides = [evaluate(term, values) for term in terms[::2]]
+        for index, (left, right) in enumerate(pairwise(sides)):
+            before, sign, after = terms[2 * index : 2 * index + 3]
+            yield f"{before.strip()} {sign} {after.strip()}", left, SIGNS[sign], right
