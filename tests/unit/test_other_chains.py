@@ -38,3 +38,16 @@ def test_only_the_final_draws_of_a_nested_sampler_count(tmp_path):
     (tmp_path / "c.txt").write_text(f"{header}0.3 nan 3\n0.3 0.6 1\n")
     with pytest.raises(InputError, match="SIGMA_8 is NaN or infinite in 1 of"):
         means(tmp_path / "c")
+
+
+@pytest.mark.parametrize(
+    ("sampler", "holds"),
+    [("apriori", "draws from the prior"), ("grid", "points on a grid"), ("maxlike", "a search")],
+)
+def test_a_file_of_cosmosis_that_is_no_posterior_is_refused(tmp_path, sampler, holds):
+    text = "#cosmological_parameters--omega_m\tpost\n#sampler={}\n0.2 -9\n0.4 -1\n"
+    (tmp_path / "c.txt").write_text(text.format(sampler))
+    with pytest.raises(InputError, match=rf"^\S+ is not a posterior: .*`{sampler}`.* {holds}"):
+        means(tmp_path / "c")
+    (tmp_path / "c.txt").write_text(text.format("emcee"))
+    assert means(tmp_path / "c") == pytest.approx({"Omega_m": 0.3})

@@ -18,6 +18,14 @@ from cosmili.readers.files import DataFile, config_folder, config_path
 from cosmili.readers.tables import read_text
 
 BLIND = "blind = T"  # in the properties of a chain that holds offsets instead of values
+# The samplers of CosmoSIS whose files look like chains but are none, with what their rows are.
+NOT_POSTERIORS = {
+    "apriori": "draws from the prior",
+    "fisher": "a Fisher matrix",
+    **dict.fromkeys(["grid", "snake", "star"], "points on a grid"),
+    **dict.fromkeys(["gridmax", "maxlike", "minuit"], "a search for the best fit"),
+    **dict.fromkeys(["list", "test"], "points that it was given"),
+}
 Ends = tuple[float | None, float | None]
 
 
@@ -92,6 +100,8 @@ def read_chain(root: Path, settings: ChainSettings, derived: Mapping[str, str]) 
         draws = (
             _of_cosmosis(path, settings.burn_in) if path else read_getdist(root, settings.burn_in)
         )
+    except InputError:
+        raise
     except (OSError, ValueError, IndexError) as error:
         raise InputError(f"the chain {root} cannot be read: {error}") from None
     if not (np.isfinite(draws.weights).all() and draws.weights.min() >= 0 < draws.weights.sum()):
@@ -148,8 +158,18 @@ def _cosmosis_file(root: Path) -> Path | None:
     return None
 
 
+def _check_sampler(path: Path, lines: list[str]) -> None:
+    named = (line.partition("=")[2] for line in lines if line.startswith("#sampler="))
+    if (sampler := next(named, "").strip().lower()) in NOT_POSTERIORS:
+        raise InputError(
+            f"{path} is not a posterior: CosmoSIS's `{sampler}` sampler wrote it, so it holds "
+            f"{NOT_POSTERIORS[sampler]}. Give a chain from a sampler such as nautilus or emcee."
+        )
+
+
 def _of_cosmosis(path: Path, burn_in: float | None) -> Draws:
     header, *lines = read_text(path).splitlines()
+    _check_sampler(path, lines)
     table, names = np.loadtxt(lines, ndmin=2), header.lstrip("# ").split()
     if table.shape[1] != len(names):
         raise ValueError(f"it names {len(names)} columns, but has {table.shape[1]}.")
