@@ -51,3 +51,24 @@ def test_a_file_of_cosmosis_that_is_no_posterior_is_refused(tmp_path, sampler, h
         means(tmp_path / "c")
     (tmp_path / "c.txt").write_text(text.format("emcee"))
     assert means(tmp_path / "c") == pytest.approx({"Omega_m": 0.3})
+
+
+def getdist_chain(folder, rows, names, ranges=""):
+    np.savetxt(folder / "c.txt", [[weight, 0, *values] for weight, *values in rows])
+    (folder / "c.paramnames").write_text("\n".join(names.split()))
+    (folder / "c.ranges").write_text(ranges)
+    return folder / "c"
+
+
+@pytest.mark.parametrize("weights", [(1, -1, 2), (1, -3, 2), (0, -1, 0)])
+def test_a_negative_weight_is_refused(tmp_path, weights):
+    root = getdist_chain(tmp_path, zip(weights, (0.2, 0.3, 0.5), strict=True), "omegam")
+    with pytest.raises(InputError, match="negative weight in 1 of its rows"):
+        means(root)
+
+
+def test_a_row_without_weight_is_left_out_whatever_it_holds(tmp_path):
+    root = getdist_chain(tmp_path, [(1, 0.2), (0, np.nan), (2, 0.5)], "omegam")
+    assert means(root) == pytest.approx({"Omega_m": 0.4})
+    with pytest.raises(InputError, match="not all zero"):
+        means(getdist_chain(tmp_path, [(0, 0.2), (0, 0.5)], "omegam"))

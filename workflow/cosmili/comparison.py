@@ -13,7 +13,14 @@ import numpy as np
 from cosmili.core.errors import InputError, suggestion
 from cosmili.diagnostics.limits import constraint
 from cosmili.problem.columns import default_label
-from cosmili.readers.chains import ChainSettings, Draws, files_of, read_chain
+from cosmili.readers.chains import (
+    ChainSettings,
+    Draws,
+    files_of,
+    load_chain,
+    read_chain,
+    under_our_names,
+)
 from cosmili.report.tables import rank
 from cosmili.report.tension import independent, tension
 from cosmili.results import Results
@@ -42,11 +49,10 @@ def open_entry(given: str, settings: ChainSettings) -> Entry:
         root = Path(place).expanduser()
         root = root.with_suffix("") if root.suffix in (".txt", ".paramnames") else root
         files_of(root)
-        names = read_chain(root, ChainSettings(), {}).values if settings.rename else {}
-        rename = {old: new for old, new in settings.rename.items() if old in names}
-        entry = Entry(
-            root.name, read_chain(root, settings.model_copy(update={"rename": rename}), {})
-        )
+        draws = load_chain(root, settings.burn_in)
+        # One --rename serves all the chains, so each takes only the names that it has.
+        rename = {old: new for old, new in settings.rename.items() if old in draws.values}
+        entry = Entry(root.name, under_our_names(draws, root, rename, {}))
     return replace(entry, title=title or entry.title)
 
 

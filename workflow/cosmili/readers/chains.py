@@ -1,6 +1,7 @@
 """Chains from other analyses: GetDist's, which include Planck's and Cobaya's, and CosmoSIS's."""
 
 import re
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -26,6 +27,8 @@ NOT_POSTERIORS = {
     **dict.fromkeys(["gridmax", "maxlike", "minuit"], "a search for the best fit"),
     **dict.fromkeys(["list", "test"], "points that it was given"),
 }
+# Rows below this share of the largest weight are dropped, as they may hold failed evaluations.
+NEGLIGIBLE_WEIGHT = 1e-12
 Ends = tuple[float | None, float | None]
 
 
@@ -92,27 +95,34 @@ def files_of(root: Path) -> list[Path]:
 
 
 def read_chain(root: Path, settings: ChainSettings, derived: Mapping[str, str]) -> Draws:
-    """Under cosmili's names, and with whichever of the `derived` parameters it can give."""
+    """The chain under cosmili's names, with whichever of the `derived` parameters it can give."""
+    return under_our_names(load_chain(root, settings.burn_in), root, settings.rename, derived)
+
+
+def load_chain(root: Path, burn_in: float | None) -> Draws:
+    """The chain as its files have it, under its own names."""
     path, properties = _cosmosis_file(root), root.with_name(f"{root.name}.properties.ini")
     if properties.is_file() and BLIND in read_text(properties):
         raise InputError(f"{root} is blind, and holds only offsets.")
     try:
-        draws = (
-            _of_cosmosis(path, settings.burn_in) if path else read_getdist(root, settings.burn_in)
-        )
+        return _read_cosmosis(path, burn_in) if path else _read_getdist(root, burn_in)
     except InputError:
         raise
     except (OSError, ValueError, IndexError) as error:
         raise InputError(f"the chain {root} cannot be read: {error}") from None
-    if not (np.isfinite(draws.weights).all() and draws.weights.min() >= 0 < draws.weights.sum()):
-        raise InputError(f"the weights of {root} must be finite, not negative, and not all zero.")
-    if absent := [name for name in settings.rename if name not in draws.values]:
+
+
+def under_our_names(
+    draws: Draws, root: Path, rename: Mapping[str, str], derived: Mapping[str, str]
+) -> Draws:
+    """The varying parameters of the chain `root`, renamed, and all that follow from them."""
+    if absent := [name for name in rename if name not in draws.values]:
         hint = suggestion(absent[0], draws.values)
         raise InputError(f"rename: {root.name} has no parameter '{absent[0]}'. {hint}")
     # Where two would get one name, the user's choice goes first, and then the chain's own name.
-    theirs = {our_name(name): name for name in draws.values if name not in settings.rename}
-    theirs |= {name: name for name in theirs if name in draws.values.keys() - settings.rename}
-    theirs |= {ours: name for name, ours in settings.rename.items()}
+    theirs = {our_name(name): name for name in draws.values if name not in rename}
+    theirs |= {name: name for name in theirs if name in draws.values.keys() - rename}
+    theirs |= {ours: name for name, ours in rename.items()}
 
     def renamed(by_name: Mapping[str, Any]) -> dict[str, Any]:
         return {ours: by_name[name] for ours, name in theirs.items() if name in by_name}
@@ -126,12 +136,14 @@ def read_chain(root: Path, settings: ChainSettings, derived: Mapping[str, str]) 
     return Draws(found, draws.weights, renamed(draws.ranges), periodic, renamed(draws.labels))
 
 
-def read_getdist(root: Path, burn_in: float | None = None) -> Draws:
+def _read_getdist(root: Path, burn_in: float | None) -> Draws:
     from getdist import loadMCSamples
     from getdist.chains import WeightedSampleError
 
     try:
         with quietly():
+            # Checked first, since GetDist drops the rows of negative weight without a word.
+            _check_weights(_getdist_weights(root), root)
             settings = {"ignore_rows": burn_in} if burn_in else {}
             samples = loadMCSamples(str(root.absolute()), no_cache=True, settings=settings)
     except WeightedSampleError as error:
@@ -147,6 +159,25 @@ def read_getdist(root: Path, burn_in: float | None = None) -> Draws:
         frozenset(ranges.periodic),
         {each.name: each.label for each in parameters if each.label},
     )
+
+
+def _getdist_weights(root: Path) -> Array:
+    from getdist.chains import chainFiles
+
+    name = str(root.absolute())
+    files = chainFiles(name) or chainFiles(name, separator=".")
+    with warnings.catch_warnings(action="ignore"):  # one of several files may still be empty
+        return np.concatenate([np.loadtxt(file, usecols=0, ndmin=1) for file in files])
+
+
+def _check_weights(weights: Array, root: Path) -> None:
+    if negative := int((weights < 0).sum()):
+        raise InputError(
+            f"{root} has a negative weight in {negative:,} of its rows, so it is no posterior. "
+            "Check that its columns are in the right order."
+        )
+    if not (np.isfinite(weights).all() and weights.any()):
+        raise InputError(f"the weights of {root} must be finite, and not all zero.")
 
 
 def _cosmosis_file(root: Path) -> Path | None:
@@ -167,7 +198,7 @@ def _check_sampler(path: Path, lines: list[str]) -> None:
         )
 
 
-def _of_cosmosis(path: Path, burn_in: float | None) -> Draws:
+def _read_cosmosis(path: Path, burn_in: float | None) -> Draws:
     header, *lines = read_text(path).splitlines()
     _check_sampler(path, lines)
     table, names = np.loadtxt(lines, ndmin=2), header.lstrip("# ").split()
@@ -182,7 +213,8 @@ def _of_cosmosis(path: Path, burn_in: float | None) -> Draws:
     if (logs := plain.get("log_weight")) is not None:
         logs = np.where(np.isnan(logs), -np.inf, logs)
         weights = plain.get("old_weight", 1) * np.exp(logs - logs.max())
-    kept = ~(weights <= 1e-12 * weights.max()) | (weights < 0)
+    _check_weights(weights, path)
+    kept = weights > NEGLIGIBLE_WEIGHT * weights.max()
     return Draws(
         {name: each[kept] for name, each in columns.items() if "--" in name}, weights[kept]
     )
