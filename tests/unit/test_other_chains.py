@@ -72,3 +72,12 @@ def test_a_row_without_weight_is_left_out_whatever_it_holds(tmp_path):
     assert means(root) == pytest.approx({"Omega_m": 0.4})
     with pytest.raises(InputError, match="not all zero"):
         means(getdist_chain(tmp_path, [(0, 0.2), (0, 0.5)], "omegam"))
+
+
+def test_a_bound_is_carried_to_the_same_parameter_in_other_units(tmp_path):
+    rows = [(1, 70, 2e-9, -1), (1, 99, 3e-9, -0.9)]
+    root = getdist_chain(tmp_path, rows, "H0 As w", "H0 40 100\nAs 0 4e-9\nw N -0.3\n")
+    ranges = read_chain(root, ChainSettings(), {}).ranges
+    assert ranges["h"] == (0.4, 1.0)
+    assert ranges["logA"] == (None, pytest.approx(np.log(40)))
+    assert ranges["w0"] == (None, -0.3)

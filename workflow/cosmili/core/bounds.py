@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from cosmili.core.arrays import Array
 from cosmili.core.circle import circular_mean, unwrapped
 
+Ends = tuple[float | None, float | None]  # of a range, with None for an open side
+
 
 @dataclass(frozen=True)
 class Bounds:

@@ -1,9 +1,12 @@
 """The names that other codes give to cosmological parameters, and what follows from a few."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 
+import numpy as np
+
 from cosmili.core.arrays import Array
+from cosmili.core.bounds import Ends
 from cosmili.core.errors import InputError
 from cosmili.core.expressions import evaluate, names_used
 
@@ -47,4 +50,17 @@ def with_derived(values: Mapping[str, Array], derived: Mapping[str, str]) -> dic
         if name not in found and names_used(expression) & found.keys():
             with suppress(InputError):  # it lacks a name
                 found[name] = evaluate(expression, found)
+    return found
+
+
+def derived_ranges(ranges: Mapping[str, Ends], present: Collection[str]) -> dict[str, Ends]:
+    """The bounds of parameters that are not `present` but follow from one that is, as h from H0."""
+    found = {}
+    for name, expression in RELATIONS:
+        # Every relation of a single parameter rises with it, so the ends keep their order.
+        source, *others = names_used(expression)
+        if name not in present and not others and source in ranges:
+            ends = evaluate(expression, {source: np.array(ranges[source], dtype=float)})
+            low, high = (float(end) if np.isfinite(end) else None for end in ends)
+            found[name] = low, high
     return found

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from cosmili.core.arrays import Array
+from cosmili.core.bounds import Ends
 from cosmili.core.chain import moments
 from cosmili.core.circle import circular_mean, unwrapped
 from cosmili.core.quiet import quietly
-from cosmili.readers.chains import Ends
 from cosmili.sampling.weights import effective_size
 
 LEVELS = {"68": 0.682689, "95": 0.95}

@@ -9,13 +9,12 @@ from functools import cached_property
 import numpy as np
 
 from cosmili.core.arrays import Array
-from cosmili.core.bounds import Bounds
+from cosmili.core.bounds import Bounds, Ends
 from cosmili.core.errors import naming
 from cosmili.core.expressions import evaluate
 from cosmili.core.prior import Prior
 from cosmili.problem.ends import find_ends
 from cosmili.problem.parameters import Derived, PriorSection
-from cosmili.readers.chains import Ends
 
 GREEK = (
     *("alpha", "beta", "gamma", "delta", "epsilon", "zeta", "eta", "theta", "kappa", "lambda"),

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from cosmili.core.arrays import Array
+from cosmili.core.bounds import Ends
 from cosmili.core.prior import Prior
-from cosmili.readers.chains import Ends
 
 DRAWS, REACHES = 20_000, (10**7, 10**12)
 NEGLIGIBLE = 1e-3  # of the way from an end to the median

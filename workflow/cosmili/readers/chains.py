@@ -11,10 +11,11 @@ import numpy as np
 from pydantic import Field, ValidationInfo, model_validator
 
 from cosmili.core.arrays import Array
+from cosmili.core.bounds import Ends
 from cosmili.core.errors import InputError, suggestion
 from cosmili.core.quiet import quietly
 from cosmili.core.sections import Pinned, Section
-from cosmili.cosmology.aliases import our_name, with_derived
+from cosmili.cosmology.aliases import derived_ranges, our_name, with_derived
 from cosmili.readers.files import DataFile, config_folder, config_path
 from cosmili.readers.tables import read_text
 
@@ -29,7 +30,6 @@ NOT_POSTERIORS = {
 }
 # Rows below this share of the largest weight are dropped, as they may hold failed evaluations.
 NEGLIGIBLE_WEIGHT = 1e-12
-Ends = tuple[float | None, float | None]
 
 
 @dataclass(frozen=True)
@@ -133,7 +133,9 @@ def under_our_names(
             raise InputError(f"{root}: {theirs[name]} is NaN or infinite in {bad} of its rows.")
     found = {name: each for name, each in found.items() if np.isfinite(each).all() and np.ptp(each)}
     periodic = frozenset(renamed(dict.fromkeys(draws.periodic)))
-    return Draws(found, draws.weights, renamed(draws.ranges), periodic, renamed(draws.labels))
+    ranges = renamed(draws.ranges)
+    ranges |= derived_ranges(ranges, own)
+    return Draws(found, draws.weights, ranges, periodic, renamed(draws.labels))
 
 
 def _read_getdist(root: Path, burn_in: float | None) -> Draws:
