@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import combinations
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError, suggestion
 from cosmili.diagnostics.limits import constraint
 from cosmili.problem.columns import default_label
@@ -25,6 +27,7 @@ from cosmili.report.tables import rank
 from cosmili.report.tension import independent, tension
 from cosmili.results import Results
 from cosmili.sampling.weights import effective_size
+from cosmili.statistics.overlap import share_data
 
 MOST_SHOWN = 7
 # Where several are shared, these come first.
@@ -36,7 +39,9 @@ class Entry:
     title: str
     draws: Draws
     result: dict[str, Any] = field(default_factory=dict)  # from summary.json, if it is cosmili's
-    data: Any = None  # what it rests on
+    # If its results folder tells: the arrays that it analysed, and those that they were made from.
+    analysed: list[Array] = field(default_factory=list)
+    observed: list[Array] = field(default_factory=list)
 
 
 def open_entry(given: str, settings: ChainSettings) -> Entry:
@@ -46,13 +51,7 @@ def open_entry(given: str, settings: ChainSettings) -> Entry:
     if (Path(folder).expanduser() / "manifest.json").exists():
         entry = _of_results(Results(Path(folder).expanduser()), choice)
     else:
-        root = Path(place).expanduser()
-        root = root.with_suffix("") if root.suffix in (".txt", ".paramnames") else root
-        files_of(root)
-        draws = load_chain(root, settings.burn_in)
-        # One --rename serves all the chains, so each takes only the names that it has.
-        rename = {old: new for old, new in settings.rename.items() if old in draws.values}
-        entry = Entry(root.name, under_our_names(draws, root, rename, {}))
+        entry = _of_chain(Path(place).expanduser(), settings)
     return replace(entry, title=title or entry.title)
 
 
@@ -108,6 +107,8 @@ def pair_in_words(pair: dict[str, Any]) -> str:
     if pair["same_data"]:
         lines.append("They rest on the same data, so they have no tension.")
         lines += [] if factor else ["A Bayes factor needs an evidence of each: use exact."]
+    elif pair["shared_data"]:
+        lines.append("They share observed data, so they are not independent: no tension is given.")
     elif found := pair.get("tension"):
         lines += [f"tension in {name}: {sigma:.2f} σ" for name, sigma in found["each"].items()]
         if len(found["parameters"]) > 1:
@@ -139,10 +140,38 @@ def _of_results(results: Results, choice: str) -> Entry:
         raise InputError(f"{results.folder} is blind, and a comparison would unblind it.")
     draws = read_chain(results.folder / "chains" / name / method, ChainSettings(), {})
     title = results.summary["name"] + f":{choice}" * bool(choice)
-    data = results.observation(name)
-    if isinstance(data, dict):
-        data = {part: data[part] for part in found[method].get("data", data) if part in data}
-    return Entry(title, draws, found[method] | {"method": method}, data)
+    result = found[method] | {"method": method}
+    return Entry(title, draws, result, *_data_behind(results, name, method))
+
+
+def _of_chain(path: Path, settings: ChainSettings) -> Entry:
+    root = path.with_suffix("") if path.suffix in (".txt", ".paramnames") else path
+    files_of(root)  # which refuses a path that holds no chain
+    draws = load_chain(root, settings.burn_in)
+    # One --rename serves all the chains, so each takes only the names that it has.
+    rename = {old: new for old, new in settings.rename.items() if old in draws.values}
+    entry = Entry(root.name, under_our_names(draws, root, rename, {}))
+    # A chain at RESULTS/chains/OBSERVATION/METHOD has its data beside it.
+    observation = root.absolute().parent
+    if observation.parent.name == "chains":
+        with suppress(InputError, KeyError):
+            data = _data_behind(Results(observation.parents[1]), observation.name, root.name)
+            return Entry(entry.title, entry.draws, {}, *data)
+    return entry
+
+
+def _data_behind(
+    results: Results, observation: str, method: str
+) -> tuple[list[Array], list[Array]]:
+    """The parts and statistics that a method analysed, and the parts that those were made from."""
+    parts, recipe = results.observation(observation), results.recipe(method)
+    if not isinstance(parts, dict):
+        return [parts], [parts]
+    listed = results.summary["observations"][observation][method].get("data", parts)
+    analysed = [name for name in listed if name in parts]
+    # An observation may give a statistic without the part that it is made from.
+    origins = {recipe.origin(name) if recipe.origin(name) in parts else name for name in analysed}
+    return [parts[name] for name in analysed], [parts[name] for name in origins]
 
 
 def _twins(entries: Sequence[Entry], names: list[str]) -> set[str]:
@@ -175,15 +204,20 @@ def _described(entry: Entry, names: Sequence[str]) -> dict[str, Any]:
 
 
 def _pair(first: Entry, second: Entry, names: Sequence[str]) -> dict[str, Any]:
-    same = first.data is not None and _flat(first.data) == _flat(second.data)
-    found: dict[str, Any] = {"chains": [first.title, second.title], "same_data": same}
+    same = bool(first.analysed) and _flat(first.analysed) == _flat(second.analysed)
+    overlap = same or share_data(first.observed, second.observed)
+    found: dict[str, Any] = {
+        "chains": [first.title, second.title],
+        "same_data": same,
+        "shared_data": overlap,
+    }
     results, chains = (first.result, second.result), (first.draws, second.draws)
     if same and all(each.get("log_evidence") is not None for each in results):
         found["log_bayes_factor"] = {
             "value": first.result["log_evidence"] - second.result["log_evidence"],
             "error": float(np.hypot(*(each["log_evidence_error"] for each in results))),
         }
-    if not same and (shared := [n for n in names if all(n in c.values for c in chains)]):
+    if not overlap and (shared := [n for n in names if all(n in c.values for c in chains)]):
         together = independent(chains, shared)
         found["tension"] = {
             "sigma": tension(*chains, together),
@@ -193,7 +227,6 @@ def _pair(first: Entry, second: Entry, names: Sequence[str]) -> dict[str, Any]:
     return found
 
 
-def _flat(data: Any) -> str:
-    """The same for the same values, whatever their parts are named."""
-    parts = data.values() if isinstance(data, dict) else [data]
+def _flat(parts: list[Array]) -> str:
+    """The same text for the same values, whatever the order and the shapes of their parts."""
     return json.dumps(sorted(np.ravel(part).tolist() for part in parts))

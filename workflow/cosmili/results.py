@@ -115,12 +115,15 @@ class Results:
         density = self.posterior(method).log_density(points.reshape(1, -1, len(self.names)), data)
         return density.reshape(points.shape[:-1])
 
+    def recipe(self, method: str) -> Recipe:
+        """Which statistics this method computes, and which parts of the data it keeps."""
+        return Recipe.model_validate(self._manifest.get("data", {}).get(method) or {})
+
     def seen_by(self, x: Data, method: str = "npe") -> Array:
         """The one array that this method's estimator takes, with its statistics computed."""
-        stored = self._manifest.get("data", {}).get(method)
-        if not (stored or isinstance(x, Mapping)):
+        recipe = self.recipe(method)
+        if recipe == Recipe() and not isinstance(x, Mapping):
             return np.asarray(x, dtype=float)
-        recipe = Recipe.model_validate(stored or {})
         for code in found_in(recipe, UserCode):
             if Versions(self.folder).current(code).version != code.version:
                 raise InputError(f"a file that {code.by_name()} reads has changed since the run.")

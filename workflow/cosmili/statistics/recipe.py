@@ -14,6 +14,7 @@ from cosmili.core.sections import Section
 from cosmili.statistics.base import Measure, Statistic
 from cosmili.statistics.own import OwnStatistic
 from cosmili.statistics.registry import AnyStatistic
+from cosmili.statistics.selection import SelectOptions
 
 Rows = Array | Sequence[Array]  # a list if they differ in shape
 
@@ -38,6 +39,12 @@ class Recipe(Section):
         """The parts that a statistic is computed from, the nearest first."""
         while name in self.statistics:
             yield (name := source_of(self.statistics[name]))
+
+    def origin(self, name: str) -> str:
+        """The part that holds the observed values behind `name`, or the selection from that."""
+        *derived, part = name, *self.sources(name)
+        is_cut = derived and isinstance(self.statistics[derived[-1]], SelectOptions)
+        return derived[-1] if is_cut else part
 
     def shapes(self, given: Mapping[str, Shape | None]) -> dict[str, Shape | None]:
         """With those of its statistics, or None where only computing one can tell."""
