@@ -81,3 +81,6 @@ def test_a_bound_is_carried_to_the_same_parameter_in_other_units(tmp_path):
     assert ranges["h"] == (0.4, 1.0)
     assert ranges["logA"] == (None, pytest.approx(np.log(40)))
     assert ranges["w0"] == (None, -0.3)
+    for own, expected in [(0.99, (0.4, 1.0)), (5, None)]:
+        root = getdist_chain(tmp_path, [(1, 70, 0.7), (1, 99, own)], "H0 h*", "H0 40 100\n")
+        assert read_chain(root, ChainSettings(), {}).ranges.get("h") == expected

@@ -1,6 +1,6 @@
 """The names that other codes give to cosmological parameters, and what follows from a few."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 
 import numpy as np
@@ -53,13 +53,16 @@ def with_derived(values: Mapping[str, Array], derived: Mapping[str, str]) -> dic
     return found
 
 
-def derived_ranges(ranges: Mapping[str, Ends], present: Collection[str]) -> dict[str, Ends]:
-    """The bounds of parameters that are not `present` but follow from one that is, as h from H0."""
+def derived_ranges(ranges: Mapping[str, Ends], values: Mapping[str, Array]) -> dict[str, Ends]:
+    """The bounds of parameters that state none but follow from one that does, as h from H0."""
     found = {}
     for name, expression in RELATIONS:
         # Every relation of a single parameter rises with it, so the ends keep their order.
         source, *others = names_used(expression)
-        if name not in present and not others and source in ranges:
+        if others or source not in ranges or not {name, source} <= values.keys():
+            continue
+        follows = np.allclose(evaluate(expression, values), values[name], rtol=1e-4, atol=0)
+        if follows and ranges.get(name, (None, None)) == (None, None):
             ends = evaluate(expression, {source: np.array(ranges[source], dtype=float)})
             low, high = (float(end) if np.isfinite(end) else None for end in ends)
             found[name] = low, high

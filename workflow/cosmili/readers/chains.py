@@ -134,7 +134,7 @@ def under_our_names(
     found = {name: each for name, each in found.items() if np.isfinite(each).all() and np.ptp(each)}
     periodic = frozenset(renamed(dict.fromkeys(draws.periodic)))
     ranges = renamed(draws.ranges)
-    ranges |= derived_ranges(ranges, own)
+    ranges |= derived_ranges(ranges, found)
     return Draws(found, draws.weights, ranges, periodic, renamed(draws.labels))
 
 
