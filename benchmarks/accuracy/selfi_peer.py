@@ -21,6 +21,7 @@ from cosmili.methods.selfi.design import PROBES, Design
 from cosmili.methods.selfi.expansion import Expansion
 from cosmili.methods.selfi.filter import Gaussian, filtered
 from cosmili.methods.selfi.smoothness import COSMIC_VARIANCE, smoothness
+from cosmili.simulators.probe import Probe
 
 CONFIG = Path(__file__).parents[2] / "config" / "selfi-field.yaml"
 RUNS, AMPLITUDE, LENGTH = 100, 0.05, 0.015
@@ -47,9 +48,11 @@ analysis = parse_analysis(
 design = Design(analysis.simulator, analysis.priors, analysis.selfi, analysis.seed)
 simulator, k = analysis.simulator.build(design.names), design.support.wavenumbers
 data = [simulator.simulate(*design.rows(name, range(n))) for name, n in design.counts.items()]
-x = analysis.build_simulator().simulate(
-    np.array([analysis.observations["first"].true_values(analysis)]), [0]
-)[0]
+x = (
+    Probe.whole(analysis.simulator, analysis.names)
+    .build()
+    .simulate(np.array([analysis.observations["first"].true_values(analysis)]), [0])[0]
+)
 
 started = time.process_time()
 expansion = Expansion.of(design, *data)

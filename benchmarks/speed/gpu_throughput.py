@@ -11,6 +11,7 @@ from benchmarks.workflow_runs import REPOSITORY
 from cosmili.core.arrays import Array
 from cosmili.estimators.options import SETTINGS
 from cosmili.pipeline.planning.pilots import timed
+from cosmili.simulators.probe import Probe
 
 DRAWS, REPEATS, WARM_UP_ROWS, COMPARED_MAPS = 4000, 3, 1000, 100
 MAP_TOLERANCE = 1e-3  # as maps are made in single precision
@@ -69,7 +70,7 @@ def maps(count: int) -> Measured:
 
     config = REPOSITORY / "config/lensing-maps.yaml"
     analysis = parse_analysis(read_yaml(config), config.parent)
-    simulator, settings = analysis.build_simulator(), SETTINGS["npe"]
+    simulator, settings = Probe.whole(analysis.simulator, analysis.names).build(), SETTINGS["npe"]
     theta, seeds = analysis.prior.draw(count, np.random.default_rng(1)), np.arange(count)
     simulator.simulate(theta[:1], seeds[:1])
     simulating, x = timed(simulator.simulate, theta, seeds)

@@ -11,7 +11,7 @@ import yaml
 from pydantic import TypeAdapter
 
 from cosmili.simulators.choice import AnySimulator
-from cosmili.simulators.registry import BUILT_INS
+from cosmili.simulators.registry import PROBES
 
 FOLDER = Path(__file__).with_name("references")
 CASES = yaml.safe_load((FOLDER / "cases.yaml").read_text())
@@ -62,7 +62,7 @@ def unconfigured_jax():
     jax.config.update("jax_enable_x64", True)
 
 
-@pytest.mark.parametrize("name", BUILT_INS)
+@pytest.mark.parametrize("name", PROBES.built_ins)
 def test_every_built_in_has_a_case(name):
     covered = {case["simulator"]["name"] for case in CASES.values()}
     assert name in covered, f"Add a case for {name} to {FOLDER / 'cases.yaml'}, and {RENEW}."

@@ -5,16 +5,16 @@ from pydantic import TypeAdapter, ValidationError
 
 from cosmili.core.registries import Registry
 from cosmili.simulators.choice import AnySimulator
-from cosmili.simulators.registry import BUILT_INS, REGISTERED
+from cosmili.simulators.registry import PROBES, REGISTERED
 from projects import REPOSITORY, run
 
 SIMULATOR = TypeAdapter(AnySimulator)
 
 
-@pytest.mark.parametrize("name", BUILT_INS)
+@pytest.mark.parametrize("name", PROBES.built_ins)
 def test_a_name_in_any_case_gives_its_options_which_survive_a_dump(name):
     options = SIMULATOR.validate_python(name.upper())
-    assert (type(options), options.name) == (BUILT_INS[name], name)
+    assert (type(options), options.name) == (PROBES.built_ins[name], name)
     assert SIMULATOR.validate_python(SIMULATOR.dump_python(options, mode="json")) == options
 
 
@@ -43,9 +43,9 @@ def test_checking_any_simulator_loads_no_heavy_library():
 import contextlib, sys, pydantic
 from cosmili.core.errors import InputError
 from cosmili.simulators.choice import AnySimulator
-from cosmili.simulators.registry import BUILT_INS
+from cosmili.simulators.registry import PROBES
 
-for options in map(pydantic.TypeAdapter(AnySimulator).validate_python, BUILT_INS):
+for options in map(pydantic.TypeAdapter(AnySimulator).validate_python, PROBES.built_ins):
     with contextlib.suppress(InputError):  # some need a certain number of parameters
         options.check([])
     options.identity()

@@ -23,7 +23,6 @@ from cosmili.problem.simulations import (
     Simulations,
 )
 from cosmili.readers.array_sources import PartName
-from cosmili.simulators.base import Simulator
 from cosmili.simulators.choice import AnySimulator, probes_of
 from cosmili.simulators.options import SimulatorOptions
 from cosmili.simulators.probe import Probe
@@ -160,10 +159,6 @@ class Problem(PriorSection):
     def folds_of(self, simulations: int) -> int:
         """For the methods that can be cross-validated, given the independent simulations."""
         return self.diagnostics.folds_of(simulations, pretraining=self.pretraining is not None)
-
-    def build_simulator(self) -> Simulator:
-        assert self.simulator is not None
-        return Probe.whole(self.simulator, self.names).build()
 
     @property
     def periodic_indices(self) -> list[int]:

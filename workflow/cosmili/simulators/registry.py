@@ -19,7 +19,6 @@ REGISTERED = [
     "cosmili.simulators.toys.options:ToyOptions",
 ]
 PROBES = Registry(REGISTERED, {"function": FunctionOptions, "command": CommandOptions})
-BUILT_INS: dict[str, type[SimulatorOptions]] = PROBES.built_ins
 
 # Type checkers see the base class, and pydantic the union of all the simulators.
 AnyProbe = Annotated[
