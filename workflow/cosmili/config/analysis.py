@@ -103,6 +103,15 @@ class Analysis(WithMethodSections):
         """The methods that the listed ones rest on: themselves, or what they refine."""
         return list(dict.fromkeys(method.source for method in self.listed))
 
+    @property
+    def involved(self) -> list[Method]:
+        """The listed methods, and any others that they refine."""
+        return list(dict.fromkeys([*self.listed, *self.sources]))
+
+    @property
+    def uses_training_set(self) -> bool:
+        return any(method.uses_training_set for method in self.sources)
+
     @cached_property
     def replicas(self) -> int:
         """Simulations to run from each posterior."""

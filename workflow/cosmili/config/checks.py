@@ -18,7 +18,7 @@ from cosmili.problem.parameters import MAX_PARAMETERS, MIN_MASS, PriorSection
 from cosmili.problem.quantities import typical
 from cosmili.problem.simulations import Imported
 from cosmili.problem.suite import Suite
-from cosmili.readers.files import files_in
+from cosmili.readers.files import awaits_download
 from cosmili.report.axis import key_of
 from cosmili.simulators.choice import probes_of
 from cosmili.simulators.options import SimulatorOptions
@@ -49,18 +49,17 @@ def check_analysis(analysis: Analysis) -> Layout | None:
         layout = Probe.whole(simulator, analysis.names).layout() if simulator else None
     check_pretraining(analysis)
     _check_ranges(analysis)
-    if any(file.pending for file in files_in(analysis)):
+    if awaits_download(analysis):
         return None
     count = _check_priors(analysis)
     if isinstance(analysis.simulations, Imported):
         with naming("simulations"):
             suite = Suite(analysis.simulations, analysis.training_prior, analysis.unstored or ())
             layout, count = _check_suite(analysis, suite, layout), suite.simulations
-    on_training_set = any(method.uses_training_set for method in analysis.sources)
-    if on_training_set:
+    if analysis.uses_training_set:
         _check_folds(analysis, count)
     pretraining_layout(analysis)
-    if on_training_set and analysis.new_prior:
+    if analysis.uses_training_set and analysis.new_prior:
         with naming("new_prior"):
             _check_reach(analysis, count)
     check_observations(analysis, layout)
@@ -148,7 +147,7 @@ def _check_methods(analysis: Analysis) -> None:
         raise InputError(
             "add the key 'simulator', or existing simulations as {theta: FILE, x: FILE}."
         )
-    for method in dict.fromkeys([*analysis.listed, *analysis.sources]):
+    for method in analysis.involved:
         needs = f"methods: {method.label} needs"
         if method.needs_likelihood and not (simulator and simulator.has_likelihood):
             raise InputError(f"{needs} a likelihood. Add simulator.log_likelihood.")
@@ -237,7 +236,7 @@ def _check_suite(analysis: Analysis, suite: Suite, layout: Layout | None) -> Lay
         raise InputError(
             f"{found}, but {needed} are needed. Check the prior's ranges and the columns{advice}."
         )
-    if any(method.uses_training_set for method in analysis.sources):
+    if analysis.uses_training_set:
         _check_overlap(analysis, suite)
     return None if analysis.data_plan.unstored else suite.layout
 

@@ -18,7 +18,7 @@ def check_data(analysis: Analysis) -> None:
     for simulator in filter(None, [analysis.simulator, analysis.cheap_simulator]):
         if analysis.unstored and not (isinstance(simulator, OwnOptions) or simulator.map_part):
             raise InputError("unstored: this simulator's data are small, and always stored.")
-    for method in dict.fromkeys([*analysis.listed, *analysis.sources]):
+    for method in analysis.involved:
         if method.recipe or not method.needs_likelihood:
             continue
         needs = f"methods: {method.label} uses the simulator's likelihood, which is of all its data"
@@ -61,7 +61,7 @@ def check_observations(analysis: Analysis, layout: Layout | None) -> None:
 
 def check_shape(analysis: Analysis, shapes: Shapes) -> None:
     """For the shapes of a simulation, once those are known."""
-    for method in dict.fromkeys([*analysis.listed, *analysis.sources]):
+    for method in analysis.involved:
         with naming(f"{method.config_key}.data"):
             layout, data = shapes.seen_by(method.recipe), method.options.data
             if method.needs_likelihood and data and set(data) != shapes.stored.shapes.keys():

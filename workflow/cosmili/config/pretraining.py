@@ -5,7 +5,7 @@ from cosmili.core.errors import InputError, naming
 from cosmili.core.parts import Layout
 from cosmili.problem.simulations import CheapImported, CheapSimulated
 from cosmili.problem.suite import Suite
-from cosmili.readers.files import files_in
+from cosmili.readers.files import awaits_download
 from cosmili.simulators.probe import Probe
 
 MIN_ROWS = 100
@@ -43,7 +43,7 @@ def check_pretraining(analysis: Analysis) -> None:
 def pretraining_layout(analysis: Analysis) -> Layout | None:
     """That of its data, unless only a download or a trial run can tell it."""
     given = analysis.pretraining
-    if not given or any(file.pending for file in files_in(analysis)):
+    if not given or awaits_download(analysis):
         return None
     if isinstance(given, CheapImported):
         return cheap_suite(analysis, given).layout

@@ -27,6 +27,11 @@ def job_threads() -> int:
     return int(os.environ.get("OMP_NUM_THREADS") or os.cpu_count() or 1)
 
 
+def thread_variables(threads: int) -> dict[str, str]:
+    """The environment variables that hold numerical libraries to so many threads."""
+    return {f"{name}_NUM_THREADS": str(threads) for name in ("OMP", "OPENBLAS", "MKL")}
+
+
 def job_memory() -> int | None:
     """In bytes."""
     return int(os.environ[MEMORY_VARIABLE]) * 10**6 if MEMORY_VARIABLE in os.environ else None

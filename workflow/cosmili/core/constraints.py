@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from cosmili.core.arrays import Array
+from cosmili.core.arrays import Array, named_columns
 from cosmili.core.errors import InputError
 from cosmili.core.expressions import evaluate
 
@@ -46,7 +46,7 @@ def _inequalities(
     constraints: Sequence[str], names: Sequence[str], theta: Array
 ) -> Iterator[tuple[str, Array, np.ufunc, Array]]:
     """The text, left side, comparison and right side of each. A chain a < b < c makes two."""
-    values = dict(zip(names, np.moveaxis(theta, -1, 0), strict=True))
+    values = named_columns(names, theta)
     for terms in map(terms_of, constraints):
         sides = [evaluate(term, values) for term in terms[::2]]
         for index, (left, right) in enumerate(pairwise(sides)):

@@ -6,6 +6,7 @@ from cosmili.core.arrays import Array
 
 # A shard is given up once this many rows have run and this share of them failed.
 HOPELESS_ROWS, HOPELESS_SHARE = 32, 0.98
+NOT_FINITE = "it returned NaN or inf"  # the reason given for a failed row that raised nothing
 
 
 def valid_rows(x: Array) -> Array:
@@ -18,4 +19,4 @@ def explain_failure(errors: dict[int, str], names: list[str], theta: Array, x: A
     where = ", ".join(
         f"{name} = {value:.6g}" for name, value in zip(names, theta[row], strict=True)
     )
-    return f"At {where}:\n{errors.get(row, 'it returned NaN or inf')}"
+    return f"At {where}:\n{errors.get(row, NOT_FINITE)}"

@@ -40,6 +40,11 @@ def texture_name(part: str) -> str:
     return f"{part} texture"
 
 
+def fits_shape(squeezed: Array, shape: Shape) -> bool:
+    """Whether an array is one of `shape`, but flattened or without its axes of length 1."""
+    return squeezed.shape in ((math.prod(shape),), tuple(size for size in shape if size > 1))
+
+
 def missing_part(name: str, present: Iterable[str]) -> InputError:
     return InputError(f"there is no part '{name}'. {suggestion(name, present)}")
 

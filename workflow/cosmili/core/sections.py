@@ -54,6 +54,7 @@ def _identifier(name: str) -> str:
 Identifier = Annotated[str, AfterValidator(_identifier)]
 FileName = Annotated[str, AfterValidator(_file_name)]
 Positive = Annotated[float, Field(gt=0)]
+NonNegative = Annotated[float, Field(ge=0)]
 Count = Annotated[int, Field(gt=0), BeforeValidator(_as_number)]
 
 
@@ -123,6 +124,10 @@ class Section(BaseModel):
 
 def as_words(given: Any) -> list[str]:
     return " ".join(map(str, as_list(given))).replace(",", " ").split()
+
+
+def as_lower_words(given: Any) -> list[str]:
+    return [word.lower() for word in as_words(given)]
 
 
 class MethodSettings(Section):

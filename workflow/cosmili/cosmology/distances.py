@@ -17,6 +17,7 @@ from cosmili.cosmology.parameters import (
     names_in,
 )
 
+HUBBLE_DISTANCE = 2997.92458  # Mpc/h
 USUAL_MATTER = 0.3
 NODES = 20
 

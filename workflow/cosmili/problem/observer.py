@@ -12,7 +12,7 @@ import numpy as np
 
 from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError, naming
-from cosmili.core.parts import WHOLE, Layout, Parts, Shape
+from cosmili.core.parts import WHOLE, Layout, Parts, Shape, fits_shape
 from cosmili.problem.data import DataPlan
 from cosmili.problem.observations import Observation
 from cosmili.simulators.options import SimulatorOptions
@@ -181,7 +181,7 @@ def check_finite(data: Array) -> None:
 def _conformed(data: Array, shape: Shape) -> Array:
     """From that shape, with or without its axes of length 1, or from a flat array."""
     data = np.atleast_1d(data.squeeze())
-    if data.shape not in ((np.prod(shape),), tuple(size for size in shape if size > 1)):
+    if not fits_shape(data, shape):
         fix = "Give the same values, in the same order."
         if data.ndim == 2 and len(data) == np.prod(shape):
             fix = "Choose one column with `column:`, or if commas are decimal marks, use points."

@@ -1,7 +1,7 @@
 """Parameters, their priors and their correlations."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
@@ -235,7 +235,7 @@ class PriorSection(Section):
         """This prior with `other`'s parameters replaced, and their correlations with them."""
         for name, parameter in other.parameters.items():
             if name not in self.parameters:
-                raise InputError(f"unknown parameter '{name}'. {suggestion(name, self.parameters)}")
+                raise _unknown_parameter(name, self.parameters)
             if parameter.size != self.parameters[name].size:
                 raise InputError(f"{name} must keep its size.")
         kept = []
@@ -255,7 +255,7 @@ class PriorSection(Section):
         """This prior without these parameters, and without any correlation that they are in."""
         for name in names:
             if name not in self.parameters:
-                raise InputError(f"unknown parameter '{name}'. {suggestion(name, self.parameters)}")
+                raise _unknown_parameter(name, self.parameters)
         gone = set(self.expand(names))
         return PriorSection(
             parameters={name: p for name, p in self.parameters.items() if name not in names},
@@ -276,7 +276,7 @@ class PriorSection(Section):
             normals = {}
             for name in names:
                 if name not in columns:
-                    raise InputError(f"unknown parameter '{name}'. {suggestion(name, columns)}")
+                    raise _unknown_parameter(name, columns)
                 if not isinstance(normal := columns[name], Normal) or taken.count(name) > 1:
                     raise InputError(f"{name} must have a `normal` prior, and be listed once.")
                 normals[name] = normal
@@ -346,3 +346,7 @@ class Priors:
     def posterior(self) -> Prior:
         """The same object as `training`, unless the two differ."""
         return self.other_section.build() if self.other_section else self.training
+
+
+def _unknown_parameter(name: str, known: Iterable[str]) -> InputError:
+    return InputError(f"unknown parameter '{name}'. {suggestion(name, known)}")

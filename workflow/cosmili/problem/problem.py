@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field
 
 from cosmili.core.expressions import names_used, written_out
 from cosmili.core.prior import Prior
-from cosmili.core.sections import Count, FileName, Identifier, as_words
+from cosmili.core.sections import Count, FileName, Identifier, as_lower_words, as_words
 from cosmili.diagnostics.options import DiagnosticsSettings
 from cosmili.problem.columns import Columns, labels
 from cosmili.problem.data import DataPlan
@@ -31,9 +31,7 @@ from cosmili.statistics.registry import AnyStatistic
 
 MAX_OBSERVATIONS = 10_000
 
-Symmetries = Annotated[
-    list[Symmetry], BeforeValidator(lambda given: [word.lower() for word in as_words(given)])
-]
+Symmetries = Annotated[list[Symmetry], BeforeValidator(as_lower_words)]
 
 
 class Problem(PriorSection):

@@ -85,3 +85,8 @@ class DataFile(Pinned):
 def files_in(value: Any) -> Iterator[DataFile]:
     """Every file named anywhere within a section."""
     return found_in(value, DataFile)
+
+
+def awaits_download(value: Any) -> bool:
+    """Whether any file named within a section has yet to be downloaded."""
+    return any(file.pending for file in files_in(value))

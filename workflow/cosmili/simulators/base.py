@@ -26,6 +26,11 @@ def latest_errors(simulator: Simulator) -> dict[int, str]:
     return getattr(simulator, "errors", {})
 
 
+def known_layout(simulator: Simulator) -> Layout | None:
+    """The layout of its named parts, if it has any and a row has shown them."""
+    return getattr(simulator, "layout", None)
+
+
 def layout_of(simulator: Simulator, x: Array) -> Layout:
     """Of the rows `x` that it has just given."""
-    return getattr(simulator, "layout", None) or Layout.whole(x.shape[1:])
+    return known_layout(simulator) or Layout.whole(x.shape[1:])

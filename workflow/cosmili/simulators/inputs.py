@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from cosmili.core.arrays import Array
+from cosmili.core.arrays import Array, named_columns
 from cosmili.core.errors import InputError, naming
 from cosmili.core.expressions import evaluate, names_used
 from cosmili.cosmology.parameters import COSMOLOGY, names_in
@@ -27,7 +27,7 @@ class Inputs:
 
     def named(self, theta: Array) -> dict[str, Array]:
         """For theta of any leading shape."""
-        sampled, found = dict(zip(self.columns, np.moveaxis(theta, -1, 0), strict=True)), {}
+        sampled, found = named_columns(self.columns, theta), {}
         for name, expression in self.expressions.items():
             with naming(f"simulator.parameters.{name}"):
                 if unsampled := names_used(expression) & set(names_in(*COSMOLOGY)) - set(sampled):

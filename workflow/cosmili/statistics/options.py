@@ -13,7 +13,7 @@ from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError
 from cosmili.core.jax_setup import configure_jax
 from cosmili.core.parts import Shape
-from cosmili.core.sections import Count, Positive, as_list
+from cosmili.core.sections import Count, NonNegative, Positive, as_list
 from cosmili.readers.masks import read_mask
 from cosmili.statistics.base import FieldStatistic, Measure
 from cosmili.statistics.description import as_mask
@@ -38,7 +38,6 @@ def _rising(given: list[float]) -> list[float]:
     return given
 
 
-NonNegative = Annotated[float, Field(ge=0)]
 Rising = AfterValidator(_rising)
 Heights = Annotated[list[float], Field(min_length=2, max_length=MAX_BINS + 1), Rising]
 Bands = Annotated[list[NonNegative], Field(min_length=2, max_length=MAX_BANDS + 1), Rising]

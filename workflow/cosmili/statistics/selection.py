@@ -1,6 +1,5 @@
 """Some of a part's values: scale cuts, and gaps in an observation."""
 
-import math
 import re
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
@@ -10,7 +9,7 @@ from pydantic import BeforeValidator, model_validator
 
 from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError, naming
-from cosmili.core.parts import Shape
+from cosmili.core.parts import Shape, fits_shape
 from cosmili.core.sections import Count, as_list
 from cosmili.readers.array_sources import ArrayFile
 from cosmili.readers.arrays import read_columns, select_column
@@ -100,7 +99,7 @@ def _read(source: ArrayFile, shape: Shape, default_key: str) -> Array:
     """One for the last axes serves for all the first, as a map's mask does for its channels."""
     path = source.file.verified()
     values = select_column(read_columns(path, source.key, default_key), None, path).squeeze()
-    if values.shape in ((math.prod(shape),), tuple(size for size in shape if size > 1)):
+    if fits_shape(values, shape):
         return values.reshape(shape)
     if values.ndim < 2 or values.shape != shape[-values.ndim :]:
         raise InputError(f"{path} has the shape {values.shape}, but the part has {shape}.")

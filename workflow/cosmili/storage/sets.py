@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from cosmili.core.arrays import Array
-from cosmili.core.failures import valid_rows
+from cosmili.core.failures import NOT_FINITE, valid_rows
 from cosmili.core.parts import Layout, Parts
 from cosmili.storage.selected import SelectedShard
 from cosmili.storage.selections import Selection
@@ -50,7 +50,7 @@ class SimulationSet:
     @property
     def first_error(self) -> str | None:
         errors = (e for shard in self.shards for e in shard.attributes.get("errors", {}).values())
-        return next(errors, "it returned NaN or inf" if self.failed else None)
+        return next(errors, NOT_FINITE if self.failed else None)
 
     @property
     def imported(self) -> bool:

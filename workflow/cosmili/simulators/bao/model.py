@@ -7,12 +7,11 @@ import jax.numpy as jnp
 import numpy as np
 
 from cosmili.core.arrays import Array
-from cosmili.cosmology.distances import distance_integral, hubble_rate
+from cosmili.cosmology.distances import HUBBLE_DISTANCE, distance_integral, hubble_rate
 from cosmili.simulators.bao.measurements import Measurements
 from cosmili.simulators.compiled import CompiledSimulator
 from cosmili.simulators.lensing.noise import FixedNoise
 
-HUBBLE_DISTANCE = 2997.92458  # Mpc/h
 # Photons and two massless neutrinos, for h = 0.68. It moves no distance by more than 0.05%.
 RADIATION = 7.8e-5
 # Each quantity is a product of these powers of D_M, D_H, z and 1 + z.

@@ -11,7 +11,7 @@ from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError, naming
 from cosmili.core.jax_setup import configure_jax
 from cosmili.cosmology.distances import check_expansion_names, expansion_names
-from cosmili.readers.files import DataFile, files_in
+from cosmili.readers.files import DataFile, awaits_download
 from cosmili.readers.surveys.covariance import checked_covariance, read_covariance
 from cosmili.simulators.bao.measurements import Measurements, holds_measurements, read_measurements
 from cosmili.simulators.base import Simulator
@@ -62,7 +62,7 @@ class BaoOptions(SimulatorOptions):
                 "parameters.hrd: BAO needs it. It is h times the sound horizon, in Mpc. Add "
                 "`hrd: {uniform: [80, 120]}`, or an expression under `simulator.parameters`."
             )
-        if any(file.pending for file in files_in(self)):
+        if awaits_download(self):
             return None
         return (len(self.noise_covariance()),)
 

@@ -8,8 +8,9 @@ import numpy as np
 from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError, suggestion
 from cosmili.core.jax_setup import configure_jax
+from cosmili.core.sections import NonNegative
 from cosmili.simulators.base import Simulator
-from cosmili.simulators.fields.settings import BoxSettings, GalaxySurveySettings, NotNegative
+from cosmili.simulators.fields.settings import BoxSettings, GalaxySurveySettings
 from cosmili.simulators.options import SimulatorOptions
 from cosmili.simulators.spectrum.options import check_spectrum_names
 from cosmili.simulators.spectrum.support import PLANCK, VECTOR, SpectrumSimulator
@@ -58,7 +59,7 @@ class GaussianFieldOptions(BoxOptions):
     """The binned power of a Gaussian random field."""
 
     name: Literal["gaussian_field"]
-    noise: NotNegative = 0.01
+    noise: NonNegative = 0.01
     """The standard deviation of the white noise in each cell."""
 
     @property

@@ -4,9 +4,8 @@ import numpy as np
 from scipy.integrate import cumulative_trapezoid
 
 from cosmili.core.arrays import Array
+from cosmili.cosmology.distances import HUBBLE_DISTANCE
 from cosmili.simulators.fields.settings import Selection
-
-HUBBLE_DISTANCE = 2997.92458  # Mpc/h
 
 
 def visible_share(distance: Array, selection: Selection, matter: float) -> Array:

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError
-from cosmili.core.sections import Count, Positive, Section
+from cosmili.core.sections import Count, NonNegative, Positive, Section
 from cosmili.simulators.fields.box import Box
 from cosmili.simulators.spectrum.options import Reference
 from cosmili.simulators.spectrum.support import (
@@ -18,7 +18,6 @@ from cosmili.simulators.spectrum.support import (
 
 # A force mesh is indexed by 32-bit integers.
 Cells = Annotated[int, Field(ge=8, le=1280, multiple_of=2)]
-NotNegative = Annotated[float, Field(ge=0)]
 
 
 class Bins(Section):
@@ -109,7 +108,7 @@ class GalaxySurveySettings(BoxSettings):
     """Linear, unless it is listed under `parameters`."""
     density: Positive = 2e-3
     """Of the galaxies that would be seen nearby, in (h/Mpc)³."""
-    noise: NotNegative = 1
+    noise: NonNegative = 1
     """The scatter of the counts, in units of shot noise."""
     mask_latitude: Annotated[float, Field(ge=0, le=80)] = 10
     """Nothing is seen within so many degrees of the plane across the third axis."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError
-from cosmili.core.failures import HOPELESS_ROWS, valid_rows
+from cosmili.core.failures import HOPELESS_ROWS, NOT_FINITE, valid_rows
 from cosmili.core.parts import Layout
 from cosmili.core.seeds import derive_seed, row_seeds
 from cosmili.simulators.base import Simulator, latest_errors, layout_of
@@ -61,7 +61,7 @@ class JointSimulator:
                 self._layouts.setdefault(label, layout_of(probe, x))
             why = latest_errors(probe)
             for row in np.flatnonzero(~valid & ~failed).tolist():
-                self.errors[row] = f"{why.get(row, 'it returned NaN or inf')} (the probe {label})"
+                self.errors[row] = f"{why.get(row, NOT_FINITE)} (the probe {label})"
             failed |= ~valid
         if failed.all():
             return np.full((len(theta), *(self.layout.shape if self.layout else (1,))), np.nan)

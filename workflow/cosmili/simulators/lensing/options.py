@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from cosmili.core.arrays import Array
 from cosmili.core.jax_setup import configure_jax
-from cosmili.readers.files import DataFile, files_in
+from cosmili.readers.files import DataFile, awaits_download
 from cosmili.readers.surveys.files import is_survey_file, read_survey
 from cosmili.readers.surveys.observation import read_values
 from cosmili.readers.surveys.survey import Entry, Survey
@@ -69,7 +69,7 @@ class LensingOptions(LensingSettings, SpectraOptions):
         return *super().citations, *statistic, *SURVEY_CITATIONS.get(download.partition("/")[0], ())
 
     def check(self, names: Sequence[str]) -> tuple[int, ...] | None:
-        if any(file.pending for file in files_in(self)):
+        if awaits_download(self):
             check_names(names, dict.fromkeys(self.bin_kinds), self.power)
             return None
         survey, kept = assemble(self)

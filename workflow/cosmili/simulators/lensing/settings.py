@@ -7,13 +7,12 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from cosmili.boltzmann.options import Power
 from cosmili.core.errors import InputError
-from cosmili.core.sections import Count, Positive, Section, as_words
+from cosmili.core.sections import Count, NonNegative, Positive, Section, as_lower_words
 from cosmili.readers.files import DataFile
 from cosmili.readers.surveys.extensions import Extensions
 from cosmili.readers.surveys.redshift_tables import Placement
 from cosmili.readers.surveys.survey import FAMILIES, USUAL, Statistic, Tracer, tracers_of
 
-NonNegative = Annotated[float, Field(ge=0)]
 MOST_MODES = 20
 Factor = Annotated[float, Field(ge=0.25, le=8)]
 
@@ -126,7 +125,7 @@ class LensingSettings(SpectraSettings):
     tracers: Annotated[
         list[Tracer],
         Field(min_length=1),
-        BeforeValidator(lambda t: [w.lower() for w in as_words(t)]),
+        BeforeValidator(as_lower_words),
     ] = ["shear"]
     """[shear, counts] adds galaxy-galaxy lensing and clustering, for a 3x2pt analysis."""
     bins: list[SourceBins] | None = Field(None, min_length=1)

@@ -10,7 +10,7 @@ from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError
 from cosmili.core.jax_setup import configure_jax
 from cosmili.core.parts import Layout
-from cosmili.readers.files import DataFile, files_in
+from cosmili.readers.files import DataFile, awaits_download
 from cosmili.simulators.base import Simulator
 from cosmili.simulators.lensing.bins import about, source_bins, table_readings
 from cosmili.simulators.lensing.parameters import check_names
@@ -57,7 +57,7 @@ class LensingMapsOptions(LensingMapsSettings, SpectraOptions):
         return {"mem_mb": 2000 + extra} if extra > 500 else {}
 
     def check(self, names: Sequence[str]) -> tuple[int, ...]:
-        if not any(file.pending for file in files_in(self.bins)):
+        if not awaits_download(self.bins):
             source_bins(self.bins, needs_noise=True)
         check_names(names, {"source": self.shape[0]}, self.power)
         if self.mask and not self.mask.pending:

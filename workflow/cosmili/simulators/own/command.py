@@ -14,7 +14,7 @@ from zipfile import BadZipFile
 import numpy as np
 import psutil
 
-from cosmili.core.allocation import job_threads
+from cosmili.core.allocation import job_threads, thread_variables
 from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError
 from cosmili.core.parts import Parts
@@ -46,7 +46,7 @@ def command_simulator(
     threads = options.resources.threads_per_row
     variables = environment_variables(conda) if conda else dict(os.environ)
     variables |= command.tracing_variables(variables)
-    variables |= {f"{name}_NUM_THREADS": str(threads) for name in ("OMP", "OPENBLAS", "MKL")}
+    variables |= thread_variables(threads)
     reaper()  # before any threads could each start one
 
     def run(theta: Array, seed: int) -> Array | Parts | Failure:

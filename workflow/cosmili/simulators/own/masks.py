@@ -8,7 +8,7 @@ from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError
 from cosmili.core.failures import valid_rows
 from cosmili.core.parts import Layout
-from cosmili.simulators.base import Simulator, latest_errors
+from cosmili.simulators.base import Simulator, known_layout, latest_errors
 
 # HEALPix's mark, which stands for every kind of mask on the way from the user's code.
 UNSEEN = -1.6375e30
@@ -53,7 +53,7 @@ class MaskedSimulator:
 
     @property
     def layout(self) -> Layout | None:
-        return getattr(self._inner, "layout", None)
+        return known_layout(self._inner)
 
     def simulate(self, theta: Array, seeds: Array) -> Array:
         x = np.require(self._inner.simulate(theta, seeds), requirements="W")

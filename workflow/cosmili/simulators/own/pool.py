@@ -14,7 +14,7 @@ import psutil
 from pebble import ProcessExpired, ProcessPool
 from threadpoolctl import threadpool_limits
 
-from cosmili.core.allocation import job_threads
+from cosmili.core.allocation import job_threads, thread_variables
 from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError
 from cosmili.simulators.own.machine import refuse_if_killed, refuse_if_raised
@@ -117,9 +117,7 @@ def _start_worker(call: Call, threads: int, to_reaper: Connection) -> None:
     global _worker_call
     enlist(to_reaper.fileno(), psutil.Process())
     _worker_call = call
-    for name in ("OMP", "OPENBLAS", "MKL"):
-        os.environ[f"{name}_NUM_THREADS"] = str(threads)
-    os.environ["PJRT_NPROC"] = str(threads)
+    os.environ |= thread_variables(threads) | {"PJRT_NPROC": str(threads)}
     threadpool_limits(threads)
 
 

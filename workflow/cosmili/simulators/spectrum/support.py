@@ -10,7 +10,7 @@ import scipy  # loads `special` on first use, which many jobs never reach
 from cosmili.core.arrays import Array
 from cosmili.core.jax_setup import configure_jax
 from cosmili.core.parts import Layout
-from cosmili.simulators.base import Simulator, latest_errors
+from cosmili.simulators.base import Simulator, known_layout, latest_errors
 
 PLANCK = {"h": 0.6774, "Omega_b": 0.0486, "Omega_m": 0.3089, "n_s": 0.9667, "sigma8": 0.8159}
 VECTOR = "spectrum"
@@ -99,7 +99,7 @@ class SpectrumSimulator:
 
     @property
     def layout(self) -> Layout | None:
-        return getattr(self._inner, "layout", None)
+        return known_layout(self._inner)
 
     def simulate(self, theta: Array, seeds: Array) -> Array:
         return self._inner.simulate(self._with_power(theta), seeds)

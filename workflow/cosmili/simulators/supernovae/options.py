@@ -13,7 +13,7 @@ from cosmili.core.jax_setup import configure_jax
 from cosmili.core.sections import Positive
 from cosmili.cosmology.distances import check_expansion_names, expansion_names
 from cosmili.readers.arrays import column_name, is_text
-from cosmili.readers.files import DataFile, files_in
+from cosmili.readers.files import DataFile, awaits_download, files_in
 from cosmili.simulators.base import Simulator
 from cosmili.simulators.options import SimulatorOptions
 from cosmili.simulators.supernovae import former
@@ -113,7 +113,7 @@ class SupernovaeOptions(SimulatorOptions):
 
     def check(self, names: Sequence[str]) -> tuple[int, ...] | None:
         check_expansion_names(names, list(self._usual_nuisances), "supernovae have none")
-        return None if any(file.pending for file in files_in(self)) else self.catalogue().z.shape
+        return None if awaits_download(self) else self.catalogue().z.shape
 
     def check_observation(self, x: Array, names: Sequence[str]) -> None:
         name = "M" if self.moduli else "M_B"

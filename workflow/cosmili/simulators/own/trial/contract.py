@@ -8,7 +8,7 @@ import numpy as np
 
 from cosmili.core.arrays import Array
 from cosmili.core.failures import HOPELESS_ROWS
-from cosmili.simulators.base import Simulator
+from cosmili.simulators.base import Simulator, known_layout
 from cosmili.simulators.own.habits import Habits
 from cosmili.simulators.own.masks import mask_of
 from cosmili.simulators.own.trial import noise
@@ -64,7 +64,7 @@ def check_contract(bench: Bench, *, rows_overlap: bool) -> Findings:
 
 
 def _habits_of(simulator: Simulator, *scratch: str) -> Habits:
-    return Habits(mask_of(simulator), scratch, getattr(simulator, "layout", None))
+    return Habits(mask_of(simulator), scratch, known_layout(simulator))
 
 
 def _rows_that_succeed(bench: Bench, simulator: Simulator) -> list[tuple[Row, Array]]:
