@@ -45,7 +45,7 @@ def permute(index: Array, count: int, seed: int) -> Array:
     """
     half = np.uint64(max(2, -(-(count - 1).bit_length() // 2)))
     mask = (np.uint64(1) << half) - np.uint64(1)
-    keys = [derive_seed(seed, turn) for turn in range(FEISTEL_ROUNDS)]
+    keys = [derive_seed(seed, round_index) for round_index in range(FEISTEL_ROUNDS)]
     values, outside = index.astype(np.uint64), np.arange(len(index))
     while outside.size:
         left, right = values[outside] >> half, values[outside] & mask

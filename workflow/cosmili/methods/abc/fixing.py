@@ -4,6 +4,7 @@ import numpy as np
 
 from cosmili.core.arrays import Array
 from cosmili.core.prior import Prior
+from cosmili.methods.abc.polynomials import monomials
 
 MAX_ROWS_TO_FIT = 20_000
 
@@ -29,15 +30,10 @@ def at_fixed_values(
     here, there = ((training.natural(points) - centre) / spread for points in (theta, moved))
 
     def shift(degree: int) -> Array:
-        known = _monomials(here[:MAX_ROWS_TO_FIT], degree)
+        known = monomials(here[:MAX_ROWS_TO_FIT], degree)
         coefficients = np.linalg.lstsq(known, summaries[:MAX_ROWS_TO_FIT])[0]
-        return (_monomials(there, degree) - _monomials(here, degree)) @ coefficients
+        return (monomials(there, degree) - monomials(here, degree)) @ coefficients
 
     linear, quadratic = shift(1), shift(2)
     offsets = np.linalg.norm(np.hstack([there - here, quadratic - linear]), axis=1)
     return summaries + quadratic, offsets
-
-
-def _monomials(points: Array, degree: int) -> Array:
-    first, second = np.triu_indices(points.shape[1] if degree == 2 else 0)
-    return np.column_stack([np.ones(len(points)), points, points[:, first] * points[:, second]])

@@ -12,6 +12,7 @@ from cosmili.core.prior import Prior
 from cosmili.estimators.design.learned import Design
 from cosmili.methods.abc.fixing import newly_fixed
 from cosmili.methods.abc.options import AbcSettings
+from cosmili.methods.abc.polynomials import monomials
 from cosmili.sampling.weights import effective_size, normalised
 
 MIN_ACCEPTED = 100
@@ -52,8 +53,7 @@ def fit_summaries(settings: AbcSettings, latent: Array, x: Array) -> Summariser:
         leverage, weights = (fitted * solved.T).sum(axis=1, keepdims=True), solved @ targets
         fitted = (fitted @ weights - leverage * targets) / (1 - leverage)
         misses = targets - fitted
-    first, second = np.triu_indices(latent.shape[1])
-    terms = np.column_stack([np.ones(len(latent)), latent, latent[:, first] * latent[:, second]])
+    terms = monomials(latent, 2)
     noise = fitted - terms @ np.linalg.lstsq(terms, fitted)[0]
     sizes, axes = np.linalg.eigh(noise.T @ noise / len(noise))
     white = axes / np.sqrt(np.maximum(sizes, 1e-12 * sizes[-1]))

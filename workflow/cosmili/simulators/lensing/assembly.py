@@ -19,7 +19,7 @@ from cosmili.readers.surveys.survey import (
     ordered_pair,
     tracers_of,
 )
-from cosmili.simulators.lensing.bins import about, source_bins
+from cosmili.simulators.lensing.bins import source_bins, within_key
 from cosmili.simulators.lensing.cuts import kept_by
 from cosmili.simulators.lensing.settings import (
     MOST_MODES,
@@ -44,11 +44,11 @@ def assemble(settings: LensingSettings) -> tuple[Survey, Array]:
     if settings.angles:
         _check_modes([survey.entries[row].scale for row in kept], settings)
     if settings.covariance:
-        with about("covariance"):
+        with within_key("covariance"):
             matrix = read_covariance(settings.covariance.verified(), len(survey.entries), kept)
         survey = replace(survey, covariance=matrix)
     if survey.covariance is not None:
-        with about("covariance" if settings.covariance else "survey"):
+        with within_key("covariance" if settings.covariance else "survey"):
             block = np.ix_(kept, kept)
             survey.covariance[block] = checked_covariance(survey.covariance[block])
     elif settings.survey or settings.statistic not in (None, "cl"):
@@ -88,7 +88,7 @@ def _forecast(settings: LensingSettings) -> Survey:
 
 
 def _from_file(settings: LensingSettings, path: Path) -> Survey:
-    with about("survey"):
+    with within_key("survey"):
         survey = read_survey(path, settings.extensions, settings.to_read)
     held = [k for k, v in FAMILIES.items() if any(e.statistic in v for e in survey.entries)]
     if settings.statistic not in held and (settings.statistic or len(held) > 1):

@@ -1,13 +1,13 @@
 """The redshift distributions and the shape noise that a config's `bins` describe."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from itertools import pairwise
 
 import numpy as np
 
 from cosmili.core.arrays import Array
-from cosmili.core.errors import InputError
+from cosmili.core.errors import InputError, naming
 from cosmili.readers.files import DataFile
 from cosmili.readers.surveys.redshift_tables import describe_redshift_table, read_redshift_table
 from cosmili.readers.surveys.redshifts import PhotometricBin, RedshiftDistribution, Smail, Tabulated
@@ -16,12 +16,9 @@ from cosmili.simulators.lensing.settings import SourceBins
 ARCMIN2_PER_STERADIAN = (10800 / np.pi) ** 2
 
 
-@contextmanager
-def about(key: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"simulator.{key}: {error}") from None
+def within_key(key: str) -> AbstractContextManager[None]:
+    """Puts `simulator.KEY` before the message of any InputError."""
+    return naming(f"simulator.{key}", always=True)
 
 
 def source_bins(
@@ -31,7 +28,7 @@ def source_bins(
     bins: list[RedshiftDistribution] = []
     shape_noise: list[float] = []
     for index, group in enumerate(groups):
-        with about(f"{key}[{index}]"):
+        with within_key(f"{key}[{index}]"):
             found = _distributions(group)
             if needs_noise:
                 shape_noise.extend(_noise(group, len(found), shapes=key == "bins"))

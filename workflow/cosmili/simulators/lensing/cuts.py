@@ -5,7 +5,7 @@ import numpy as np
 from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError
 from cosmili.readers.surveys.survey import Entry, Pair, Survey, ordered_pair
-from cosmili.simulators.lensing.bins import about
+from cosmili.simulators.lensing.bins import within_key
 from cosmili.simulators.lensing.settings import Cut
 
 
@@ -14,7 +14,7 @@ def kept_by(cuts: list[Cut], survey: Survey) -> Array:
     keep = np.ones(len(survey.entries), dtype=bool)
     scales = np.array([entry.scale for entry in survey.entries])
     for index, cut in enumerate(cuts):
-        with about(f"cuts[{index}]"):
+        with within_key(f"cuts[{index}]"):
             rows = [row for row, entry in enumerate(survey.entries) if _applies(cut, entry)]
             if not rows:
                 lenses = f", and lens bins from 1 to {len(survey.lenses)}" * bool(survey.lenses)

@@ -12,7 +12,7 @@ from cosmili.core.jax_setup import configure_jax
 from cosmili.core.parts import Layout
 from cosmili.readers.files import DataFile, awaits_download
 from cosmili.simulators.base import Simulator
-from cosmili.simulators.lensing.bins import about, source_bins, table_readings
+from cosmili.simulators.lensing.bins import source_bins, table_readings, within_key
 from cosmili.simulators.lensing.parameters import check_names
 from cosmili.simulators.lensing.spectra_options import SpectraOptions
 from cosmili.simulators.lensing_maps.settings import LensingMapsSettings
@@ -63,7 +63,7 @@ class LensingMapsOptions(LensingMapsSettings, SpectraOptions):
         if self.mask and not self.mask.pending:
             self.observed()
         if (table := self.lognormal_shifts) and not table.pending:
-            with about("lognormal_shifts"):
+            with within_key("lognormal_shifts"):
                 read_shift_table(table.verified(), self.shape[0], self.shift_lookup)
         return self.shape
 

@@ -57,7 +57,7 @@ def check_contract(bench: Bench, *, rows_overlap: bool) -> Findings:
     noisy = np.any([new != old for new, old in zip(again, x, strict=True)], axis=0)
     noisy = _check_seeding(bench, first, pair, x, noisy, uses)
     del first
-    repeatable = options.library == "jax" or _check_company(
+    repeatable = options.library == "jax" or _check_independence(
         bench, pair, x, noisy, watch if rewritten else None, rows_overlap=rows_overlap
     )
     return Findings(bench.habits, _notes(bench.habits, noisy, x, repeatable=repeatable))
@@ -87,21 +87,21 @@ def _check_seeding(
     options, code = bench.options, bench.options.code
     if options.fixed_noise:
         return noisy
-    if (~noisy & (x[0] != x[1])).any() and bench.row_seconds < 1 and options.library != "jax":
+    if _noiseless(x, noisy).any() and bench.row_seconds < 1 and options.library != "jax":
         time.sleep(1)  # in case it is seeded in whole seconds
         later = bench.run(simulator, bench.row(pair[0]))[0]
         noisy = noisy | (np.isfinite(later) & (later != x[0]))
-    still = bool((~noisy & (x[0] != x[1])).any())
+    noiseless = bool(_noiseless(x, noisy).any())
     if isinstance(code, CommandLine):
         common = uses_in_text(source.path for source in code.sources)
         # Its text does not show whether a line runs, and counts agree by chance.
-        if not (~noisy & (x[0] != x[1]) & (x[0] % 1 != 0)).any():
+        if not _noiseless(x, noisy, whole_numbers=False).any():
             common = {use for use in common if use.kind != "seed"}
     elif options.library == "jax":  # whose Python runs once, so that any draw of NumPy's is frozen
         common = {use._replace(kind="seed") for use in uses[0] if use.kind != "reseed"}
     else:
         common = set.intersection(*uses)
-    noise.refuse_fixed_seeds(bench, common, some_values_still=still)
+    noise.refuse_fixed_seeds(bench, common, some_noiseless=noiseless)
     signs = [f"{use.place} draws random numbers" for use in sorted(common) if "draw" in use.kind]
     if isinstance(code, CommandLine) and any("{seed" in each for each in code.arguments):
         signs.insert(0, "the command is given a seed")
@@ -110,7 +110,12 @@ def _check_seeding(
     return noisy
 
 
-def _check_company(
+def _noiseless(x: Array, noisy: Array, *, whole_numbers: bool = True) -> Array:
+    """Which values differ between the two rows of `x`, and yet have shown no noise."""
+    return ~noisy & (x[0] != x[1]) & (whole_numbers | (x[0] % 1 != 0))
+
+
+def _check_independence(
     bench: Bench,
     pair: list[Row],
     x: Array,
@@ -154,8 +159,8 @@ def _notes(habits: Habits, noisy: Array, x: Array, *, repeatable: bool) -> list[
     notes = []
     if not repeatable:
         notes.append("its seed does not fix its data, so a run cannot be repeated exactly")
-    if still := int((~noisy & (x[0] != x[1]) & (x[0] % 1 != 0)).sum()):
-        notes.append(f"{still:,} of its {noisy.size:,} values showed no noise")
+    if noiseless := int(_noiseless(x, noisy, whole_numbers=False).sum()):
+        notes.append(f"{noiseless:,} of its {noisy.size:,} values showed no noise")
     if habits.mask is not None and habits.mask.any():
         notes.append(f"{habits.mask.sum():,} of its {noisy.size:,} values are masked, and left out")
     if habits.scratch:

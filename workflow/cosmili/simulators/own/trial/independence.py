@@ -53,12 +53,12 @@ class Reference:
         count = min(int(RACE_SECONDS / bench.row_seconds), RACE_ROWS) if shared else 0
         order = [0, 1, *bench.rng.integers(2, size=count)]
         rows = [self._rows[i] for i in order]
-        for turn in range(2 * CONFIRMATIONS):
+        for attempt in range(2 * CONFIRMATIONS):
             try:
                 disturbed += not self._same(bench.run(simulator, *rows), self._x[order])
             except ShapeError:  # as from a file that was half written
                 raise disturbance(shared) from None
-            if not disturbed and turn >= 2 * bool(shared):
+            if not disturbed and attempt >= 2 * bool(shared):
                 return
             if disturbed and not self._same(bench.run(bench.fresh(), *rows), self._x[order]):
                 return

@@ -21,7 +21,7 @@ SUSPECT_SHARE = 0.1
 TICK_SECONDS = 0.005
 
 
-def frozen(bench: Bench, cause: str) -> InputError:
+def repeated_noise(bench: Bench, cause: str) -> InputError:
     return InputError(
         f"the simulator's noise repeats between rows, so every error bar would be wrong: {cause}. "
         f"{bench.options.seeding_advice} If this is meant, as for a fixed design, mask or phases, "
@@ -29,13 +29,13 @@ def frozen(bench: Bench, cause: str) -> InputError:
     )
 
 
-def refuse_fixed_seeds(bench: Bench, uses: set[Use], *, some_values_still: bool) -> None:
+def refuse_fixed_seeds(bench: Bench, uses: set[Use], *, some_noiseless: bool) -> None:
     """`uses` are those that all rows had in common."""
     # Resetting a global generator is harmless, unless something draws from it.
-    drawn = some_values_still or any(use.kind == "global draw" for use in uses)
+    drawn = some_noiseless or any(use.kind == "global draw" for use in uses)
     for use in sorted(uses):
         if use.kind == "seed" or (use.kind == "reseed" and drawn):
-            raise frozen(bench, f"{use.place} uses the same seed in every row")
+            raise repeated_noise(bench, f"{use.place} uses the same seed in every row")
 
 
 def refuse_if_seed_is_ignored(bench: Bench, simulator: Simulator, sign: str) -> None:
@@ -48,7 +48,7 @@ def refuse_if_seed_is_ignored(bench: Bench, simulator: Simulator, sign: str) -> 
                 return
             found.append(first.tobytes())
         if len(set(found)) >= DISTINCT_ROUNDS:
-            raise frozen(bench, f"{sign}, yet other seeds give the very same data")
+            raise repeated_noise(bench, f"{sign}, yet other seeds give the very same data")
 
 
 def refuse_if_constant(bench: Bench, simulator: Simulator, x: Array) -> None:
@@ -73,8 +73,8 @@ def refuse_twins(
 ) -> None:
     """Runs pairs that differ in their seeds alone. `noisy` marks the values that should differ."""
     misses, values = np.zeros(noisy.size, dtype=int), list[Array]()
-    for turn in range(4 * ROUNDS):
-        row = bench.row(rows[turn] if turn < len(rows) else None)
+    for attempt in range(4 * ROUNDS):
+        row = bench.row(rows[attempt] if attempt < len(rows) else None)
         if apart:
             first = bench.run(simulator, row)
             time.sleep(TICK_SECONDS)
@@ -93,4 +93,4 @@ def refuse_twins(
         if suspect.sum() < max(SUSPECT_SHARE * noisy.sum(), 1):
             return
         if len(values) == ROUNDS:
-            raise frozen(bench, cause)
+            raise repeated_noise(bench, cause)
