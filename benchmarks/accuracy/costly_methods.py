@@ -16,7 +16,8 @@ from sklearn.mixture import GaussianMixture
 
 from cosmili.core.chain import moments
 from cosmili.core.designs import design_rows
-from cosmili.core.prior import Normal, Prior, Uniform
+from cosmili.core.marginals import Normal, Uniform
+from cosmili.core.prior import Prior
 from cosmili.diagnostics.options import DiagnosticsSettings
 from cosmili.methods.abc.options import AbcSettings
 from cosmili.methods.abc.rejection import accept, fit_summaries

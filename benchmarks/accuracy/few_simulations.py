@@ -18,7 +18,7 @@ import numpy as np
 from benchmarks.accuracy.grouped_suites import exact_moments, rms
 from benchmarks.problems.few import PROBLEMS, UNSEEN
 from benchmarks.workflow_runs import run_analysis, write_config
-from cosmili.core.prior import Logarithmic, Uniform
+from cosmili.core.marginals import Logarithmic, Uniform
 from cosmili.core.seeds import derive_rng
 from cosmili.diagnostics.findings import SEVERITY
 

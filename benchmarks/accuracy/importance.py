@@ -15,7 +15,8 @@ from benchmarks.accuracy.two_sample import c2st
 from benchmarks.problems.lensing import Problem, kids1000, tutorial
 from cosmili.core.arrays import Array
 from cosmili.core.chain import Chain
-from cosmili.core.prior import Prior, Uniform
+from cosmili.core.marginals import Uniform
+from cosmili.core.prior import Prior
 from cosmili.estimators.options import PosteriorSettings
 from cosmili.estimators.training import train
 from cosmili.sampling.importance import refine

@@ -16,7 +16,8 @@ from scipy.linalg import toeplitz
 
 from benchmarks.accuracy.estimators import posterior_draws, sampled
 from cosmili.core.arrays import Array
-from cosmili.core.prior import Normal, Prior, Uniform
+from cosmili.core.marginals import Normal, Uniform
+from cosmili.core.prior import Prior
 from cosmili.estimators.batch_loader import TrainingSet
 from cosmili.estimators.options import SETTINGS
 from cosmili.estimators.preprocessing import fit_preprocessing

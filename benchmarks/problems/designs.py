@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cosmili.core.prior import Prior, Uniform
+from cosmili.core.marginals import Uniform
+from cosmili.core.prior import Prior
 from cosmili.core.seeds import for_each
 
 LOW, HIGH = 0.1, 1.1

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks.problems.grouped import COSMOLOGY, Grouped, banded
-from cosmili.core.prior import Logarithmic, Normal, Prior, Uniform
+from cosmili.core.marginals import Logarithmic, Normal, Uniform
+from cosmili.core.prior import Prior
 
 ELL = np.linspace(100, 1990, 64)
 K = 2 * np.pi / 1000 * (np.arange(79) + 1.4)

@@ -6,7 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from cosmili.core.prior import Logarithmic, Normal, Prior, Uniform
+from cosmili.core.marginals import Logarithmic, Normal, Uniform
+from cosmili.core.prior import Prior
 
 
 @dataclass(frozen=True)

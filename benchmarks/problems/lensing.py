@@ -7,7 +7,8 @@ import numpy as np
 
 from benchmarks.problems.exact import ExactProblem
 from cosmili.core.arrays import Array
-from cosmili.core.prior import Normal, Prior, Uniform
+from cosmili.core.marginals import Normal, Uniform
+from cosmili.core.prior import Prior
 from cosmili.simulators.lensing.options import LensingOptions
 
 

@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 from scipy import fft, optimize, stats
 
-from cosmili.core.prior import Prior, Uniform
+from cosmili.core.marginals import Uniform
+from cosmili.core.prior import Prior
 
 MOST_ROUNDS, DRAWS, EFFECTIVE, FREEDOM = 10, 1200, 400, 5
 

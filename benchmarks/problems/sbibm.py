@@ -11,7 +11,8 @@ import numpy as np
 
 from benchmarks.problems.exact import ExactProblem
 from cosmili.core.arrays import Array
-from cosmili.core.prior import Logarithmic, Marginal, Normal, Prior, Uniform
+from cosmili.core.marginals import Logarithmic, Marginal, Normal, Uniform
+from cosmili.core.prior import Prior
 from cosmili.simulators.toys.options import ToyOptions
 
 

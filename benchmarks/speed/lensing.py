@@ -9,7 +9,8 @@ import jax
 import numpy as np
 
 from benchmarks.problems.lensing_examples import example
-from cosmili.core.prior import Prior, Uniform
+from cosmili.core.marginals import Uniform
+from cosmili.core.prior import Prior
 from cosmili.simulators.lensing.options import LensingOptions
 
 

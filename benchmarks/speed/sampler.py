@@ -21,7 +21,8 @@ from scipy.stats import ks_2samp
 from benchmarks.problems.lensing import tutorial
 from benchmarks.problems.sbibm import TASKS, load_task
 from cosmili.core.arrays import Array
-from cosmili.core.prior import Prior, Uniform
+from cosmili.core.marginals import Uniform
+from cosmili.core.prior import Prior
 from cosmili.sampling.smc import QUICK, sample
 
 Result = TypeVar("Result")

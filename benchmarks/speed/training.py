@@ -18,7 +18,8 @@ import torch
 from benchmarks.problems.lensing import tutorial
 from benchmarks.problems.sbibm import load_task
 from cosmili.core.arrays import Array
-from cosmili.core.prior import Prior, Uniform
+from cosmili.core.marginals import Uniform
+from cosmili.core.prior import Prior
 from cosmili.estimators.options import SETTINGS, PosteriorSettings
 from cosmili.estimators.preprocessing import fit_preprocessing
 from cosmili.estimators.sbi_backend.fitting import NoTracker

@@ -3,7 +3,8 @@ import pytest
 from scipy import stats
 
 from benchmarks.accuracy.costly_methods import run_bolfi
-from cosmili.core.prior import Normal, Prior
+from cosmili.core.marginals import Normal
+from cosmili.core.prior import Prior
 from cosmili.methods.bolfi.options import BolfiSettings
 from cosmili.methods.bolfi.rounds import Bolfi
 

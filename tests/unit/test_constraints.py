@@ -11,7 +11,8 @@ from cosmili.config.reading import parse_analysis
 from cosmili.core.chain import Chain
 from cosmili.core.designs import design_rows
 from cosmili.core.errors import InputError
-from cosmili.core.prior import Normal, Prior, Uniform
+from cosmili.core.marginals import Normal, Uniform
+from cosmili.core.prior import Prior
 from cosmili.diagnostics.edges import check_edges
 from cosmili.estimators.spills import within_constraints
 from cosmili.problem.new_prior import ChainPrior

@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from scipy.stats import qmc
 
 from cosmili.core.designs import design_rows, permute
-from cosmili.core.prior import Normal, Prior, Uniform
+from cosmili.core.marginals import Normal, Uniform
+from cosmili.core.prior import Prior
 from cosmili.core.seeds import row_seeds
 
 CUBE = Prior({name: Uniform(0, 1) for name in "abc"})

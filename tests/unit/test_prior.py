@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from cosmili.core.prior import Normal, Prior
+from cosmili.core.marginals import Normal
+from cosmili.core.prior import Prior
 from cosmili.problem.parameters import Parameter
 
 CASES = [

@@ -4,7 +4,8 @@ import pytest
 import zarr
 
 from cosmili.core.errors import InputError
-from cosmili.core.prior import Logarithmic, Prior, Uniform
+from cosmili.core.marginals import Logarithmic, Uniform
+from cosmili.core.prior import Prior
 from cosmili.estimators.design.departure import departure
 from cosmili.problem.simulations import Imported
 from cosmili.problem.suite import Suite

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from cosmili.core.errors import InputError
-from cosmili.core.prior import Logarithmic, Prior, Uniform
+from cosmili.core.marginals import Logarithmic, Uniform
+from cosmili.core.prior import Prior
 from cosmili.diagnostics.options import DiagnosticsSettings
 from cosmili.problem.groups import find_groups
 from cosmili.problem.simulations import Imported

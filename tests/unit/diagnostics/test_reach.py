@@ -8,7 +8,8 @@ import pytest
 from benchmarks.problems.designs import DESIGNS, NOISE, PRIOR, Ideal, KnownDesign, posterior_draws
 from cosmili.core.chain import Chain
 from cosmili.core.errors import InputError
-from cosmili.core.prior import Normal, Prior, Uniform
+from cosmili.core.marginals import Normal, Uniform
+from cosmili.core.prior import Prior
 from cosmili.diagnostics.findings import worst
 from cosmili.diagnostics.reach import (
     MARGIN,

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from cosmili.core.prior import Normal, Prior, Uniform
+from cosmili.core.marginals import Normal, Uniform
+from cosmili.core.prior import Prior
 from cosmili.diagnostics.baseline import Baseline
 from cosmili.diagnostics.evidence import examine
 from cosmili.diagnostics.findings import worst

@@ -6,7 +6,8 @@ from scipy import stats
 
 from benchmarks.accuracy.planted_faults import planted_run
 from cosmili.core.chain import Chain
-from cosmili.core.prior import Logarithmic, Normal, Prior, Uniform
+from cosmili.core.marginals import Logarithmic, Normal, Uniform
+from cosmili.core.prior import Prior
 from cosmili.diagnostics.agreement import check_against_reference, check_members
 from cosmili.diagnostics.calibration import information_gain, truth_ranks
 from cosmili.diagnostics.edges import check_edges

@@ -7,7 +7,8 @@ import pytest
 from scipy.stats import multivariate_normal
 
 from cosmili.core.errors import InputError
-from cosmili.core.prior import Normal, Prior
+from cosmili.core.marginals import Normal
+from cosmili.core.prior import Prior
 from cosmili.estimators.ensemble import Ensemble
 from cosmili.estimators.loading import load_estimator, save_estimator
 from cosmili.estimators.moped import derivative_design

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from scipy.stats import multivariate_normal
 
-from cosmili.core.prior import Normal, Prior
+from cosmili.core.marginals import Normal
+from cosmili.core.prior import Prior
 from cosmili.estimators import contest, distillation
 from cosmili.estimators.batch_loader import TrainingSet
 from cosmili.estimators.cross_validation import cross_validate

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from cosmili.core.allocation import BASE_MEMORY
-from cosmili.core.prior import Normal, Prior
+from cosmili.core.marginals import Normal
+from cosmili.core.prior import Prior
 from cosmili.estimators.batch_loader import BatchLoader, TrainingSet
 from cosmili.estimators.groups import Groups
 from cosmili.estimators.layers import as_tensor

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from benchmarks.problems.designs import DESIGNS, PRIOR
-from cosmili.core.prior import Logarithmic, Normal, Prior, Uniform
+from cosmili.core.marginals import Logarithmic, Normal, Uniform
+from cosmili.core.prior import Prior
 from cosmili.estimators.design.departure import departure
 from cosmili.estimators.design.learned import learn_design
 from cosmili.estimators.groups import Groups

@@ -6,7 +6,8 @@ from scipy.linalg import subspace_angles
 from scipy.stats import kurtosis
 
 from cosmili.core.errors import InputError
-from cosmili.core.prior import Normal, Prior
+from cosmili.core.marginals import Normal
+from cosmili.core.prior import Prior
 from cosmili.estimators.information import information_lost
 from cosmili.estimators.moped import derivative_design, moped_axes
 from cosmili.estimators.options import PosteriorSettings

@@ -7,7 +7,8 @@ from scipy.special import ndtri
 from scipy.stats import multivariate_normal
 
 from cosmili.core.errors import InputError
-from cosmili.core.prior import Normal, Prior, Uniform
+from cosmili.core.marginals import Normal, Uniform
+from cosmili.core.prior import Prior
 from cosmili.estimators.ensemble import Ensemble
 from cosmili.estimators.posterior import NeuralPosterior
 from cosmili.estimators.sbi_posterior import as_sbi_posterior

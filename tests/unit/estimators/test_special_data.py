@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from cosmili.core.prior import Prior, Uniform
+from cosmili.core.marginals import Uniform
+from cosmili.core.prior import Prior
 from cosmili.estimators.ensemble import Ensemble
 from cosmili.estimators.loading import load_estimator, save_estimator
 from cosmili.estimators.options import SETTINGS

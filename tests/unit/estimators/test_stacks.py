@@ -7,7 +7,8 @@ import pytest
 import torch
 
 from cosmili.core.allocation import BASE_MEMORY, memory_to_hold
-from cosmili.core.prior import Normal, Prior
+from cosmili.core.marginals import Normal
+from cosmili.core.prior import Prior
 from cosmili.estimators import lockstep, soap
 from cosmili.estimators.cross_validation import cross_validate
 from cosmili.estimators.groups import Groups

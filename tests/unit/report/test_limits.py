@@ -7,7 +7,8 @@ import pytest
 from scipy import stats
 
 from cosmili.core.chain import Chain
-from cosmili.core.prior import Normal, Prior, Uniform
+from cosmili.core.marginals import Normal, Uniform
+from cosmili.core.prior import Prior
 from cosmili.diagnostics.limits import constraint
 from cosmili.readers.chains import Draws
 from cosmili.report.tables import cell

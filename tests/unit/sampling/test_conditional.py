@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy.special import ndtri
 
-from cosmili.core.prior import Normal, Prior
+from cosmili.core.marginals import Normal
+from cosmili.core.prior import Prior
 from cosmili.diagnostics.calibration import truth_ranks
 from cosmili.sampling import conditional
 

@@ -6,7 +6,8 @@ from scipy import stats
 
 from cosmili.core.chain import Chain
 from cosmili.core.errors import InputError
-from cosmili.core.prior import Prior, Uniform
+from cosmili.core.marginals import Uniform
+from cosmili.core.prior import Prior
 from cosmili.sampling.importance import Candidates, Round, propose, refine, weigh
 from cosmili.sampling.options import ImportanceSettings
 

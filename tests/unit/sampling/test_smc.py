@@ -6,7 +6,8 @@ import pytest
 from scipy import stats
 
 from cosmili.core.errors import InputError
-from cosmili.core.prior import Logarithmic, Normal, Prior, Uniform
+from cosmili.core.marginals import Logarithmic, Normal, Uniform
+from cosmili.core.prior import Prior
 from cosmili.sampling.smc import QUICK, THOROUGH, sample
 
 

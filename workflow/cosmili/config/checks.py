@@ -11,7 +11,8 @@ from cosmili.config.pretraining import check_pretraining, pretraining_layout
 from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError, naming, suggestion
 from cosmili.core.parts import Layout
-from cosmili.core.prior import FittedBlock, Prior
+from cosmili.core.prior import Prior
+from cosmili.core.prior_blocks import FittedBlock
 from cosmili.diagnostics.options import FEWEST_FOR_FOLDS
 from cosmili.problem.new_prior import ChainPrior
 from cosmili.problem.parameters import MAX_PARAMETERS, MIN_MASS, PriorSection

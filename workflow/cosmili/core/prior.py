@@ -7,7 +7,6 @@ standard normal there, so networks and samplers see neither bounds nor units.
 
 from collections.abc import Callable, Sequence
 from copy import copy
-from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
@@ -16,169 +15,12 @@ import scipy  # loads `special` on first use, which many jobs never reach
 from cosmili.core.arrays import Array
 from cosmili.core.constraints import margins, satisfied
 from cosmili.core.expressions import names_used
-from cosmili.core.gaussians import Gaussians
-
-# A value on a bound is nudged to this many standard deviations: Φ(−8) is about 6e-16.
-LATENT_LIMIT = 8.0
+from cosmili.core.marginals import Logarithmic, Marginal, Normal, Uniform, log_standard_normal
+from cosmili.core.prior_blocks import CorrelatedBlock, FittedBlock
 
 SPANNING_ROWS = 4096
 # The share of the prior that its constraints leave is found from so many draws, or values.
 COUNTED_ROWS, COUNTED_VALUES = 2**18, 2**23
-
-
-@dataclass(frozen=True)
-class Uniform:
-    low: float
-    high: float
-
-    def from_latent(self, latent: Array) -> Array:
-        return self.low + (self.high - self.low) * scipy.special.ndtr(latent)
-
-    def to_latent(self, value: Array) -> Array:
-        latent = scipy.special.ndtri((value - self.low) / (self.high - self.low))
-        return np.clip(latent, -LATENT_LIMIT, LATENT_LIMIT)
-
-    def log_density(self, value: Array) -> Array:
-        return np.full(value.shape, -np.log(self.high - self.low))
-
-
-@dataclass(frozen=True)
-class Normal:
-    """A normal distribution, truncated where `low` or `high` is finite."""
-
-    mean: float
-    sd: float
-    low: float = -np.inf
-    high: float = np.inf
-
-    @property
-    def truncated(self) -> bool:
-        return bool(np.isfinite(self.low) or np.isfinite(self.high))
-
-    def standardise(self, value: Array | float) -> Array:
-        return (np.asarray(value) - self.mean) / self.sd
-
-    @cached_property
-    def log_mass(self) -> float:
-        return float(_log_normal_mass(self.standardise(self.low), self.standardise(self.high)))
-
-    def from_latent(self, latent: Array) -> Array:
-        if not self.truncated:
-            return self.mean + self.sd * latent
-        low, high = self.standardise(self.low), self.standardise(self.high)
-        below = np.logaddexp(
-            scipy.special.log_ndtr(low), self.log_mass + scipy.special.log_ndtr(latent)
-        )
-        above = np.logaddexp(
-            scipy.special.log_ndtr(-high), self.log_mass + scipy.special.log_ndtr(-latent)
-        )
-        return self.mean + self.sd * _normal_quantile(below, above)
-
-    def to_latent(self, value: Array) -> Array:
-        z = self.standardise(value)
-        if not self.truncated:
-            return z
-        below = _log_normal_mass(self.standardise(self.low), z) - self.log_mass
-        above = _log_normal_mass(z, self.standardise(self.high)) - self.log_mass
-        return np.clip(_normal_quantile(below, above), -LATENT_LIMIT, LATENT_LIMIT)
-
-    def log_density(self, value: Array) -> Array:
-        return log_standard_normal(self.standardise(value)) - np.log(self.sd) - self.log_mass
-
-
-@dataclass(frozen=True)
-class Logarithmic:
-    """The distribution of a value whose logarithm follows `base`."""
-
-    base: Uniform | Normal
-
-    @property
-    def low(self) -> float:
-        return float(np.exp(self.base.low))
-
-    @property
-    def high(self) -> float:
-        return float(np.exp(self.base.high))
-
-    def from_latent(self, latent: Array) -> Array:
-        return np.exp(self.base.from_latent(latent))
-
-    def to_latent(self, value: Array) -> Array:
-        return self.base.to_latent(np.clip(np.log(value), self.base.low, self.base.high))
-
-    def log_density(self, value: Array) -> Array:
-        return self.base.log_density(np.log(value)) - np.log(value)
-
-
-Marginal = Uniform | Normal | Logarithmic
-
-
-@dataclass(frozen=True)
-class CorrelatedBlock:
-    """Normal parameters tied by a correlation matrix, and cut to the box of their bounds."""
-
-    indices: list[int]  # among the free parameters
-    normals: list[Normal]
-    correlation: Array
-
-    @cached_property
-    def cholesky(self) -> Array:
-        return np.linalg.cholesky(self.correlation)
-
-    @cached_property
-    def log_mass(self) -> float:
-        """The share of the uncut Gaussian that lies within the bounds."""
-        if not any(normal.truncated for normal in self.normals):
-            return 0.0
-        from scipy.stats import multivariate_normal
-
-        low, high = np.transpose([n.standardise(np.array([n.low, n.high])) for n in self.normals])
-        mass = multivariate_normal.cdf(high, cov=self.correlation, lower_limit=low, rng=0)
-        return float(np.log(max(mass, np.finfo(float).tiny)))
-
-    def from_unit(self, unit: Array) -> Array:
-        """Draws of the uncut Gaussian."""
-        # Not by BLAS, whose last digit depends on the number of rows, and so on the shard size.
-        z = sum(
-            normal[:, None] * column
-            for normal, column in zip(scipy.special.ndtri(unit).T, self.cholesky.T, strict=True)
-        )
-        return np.array([n.sd for n in self.normals]) * z + [n.mean for n in self.normals]
-
-    def contains(self, values: Array) -> Array:
-        low, high = [n.low for n in self.normals], [n.high for n in self.normals]
-        return np.all((values >= low) & (values <= high), axis=-1)
-
-    def log_dependence(self, values: Array) -> Array:
-        """The joint log density less the sum of the parameters' own."""
-        z = (values - [n.mean for n in self.normals]) / [n.sd for n in self.normals]
-        white = z @ np.linalg.inv(self.cholesky).T
-        log_determinant = np.log(np.diag(self.cholesky)).sum()
-        constant = sum(n.log_mass for n in self.normals) - self.log_mass - log_determinant
-        return 0.5 * (z**2 - white**2).sum(axis=-1) + constant
-
-
-@dataclass(frozen=True)
-class FittedBlock:
-    """Parameters whose joint density is a mixture, in the latent space of their own priors."""
-
-    indices: list[int]  # among the free parameters
-    marginals: list[Marginal]
-    mixture: Gaussians
-
-    def from_unit(self, unit: Array) -> Array:
-        pairs = zip(self.marginals, self.mixture.from_unit(unit).T, strict=True)
-        return np.column_stack([each.from_latent(latent) for each, latent in pairs])
-
-    def contains(self, values: Array) -> Array:
-        return np.ones(values.shape[:-1], dtype=bool)
-
-    def log_dependence(self, values: Array) -> Array:
-        """The joint log density less the sum of the parameters' own."""
-        with np.errstate(divide="ignore", invalid="ignore"):
-            columns = [each.to_latent(values[..., i]) for i, each in enumerate(self.marginals)]
-        latent = np.stack(columns, axis=-1)
-        return self.mixture.log_density(latent) - log_standard_normal(latent).sum(axis=-1)
 
 
 class Prior:
@@ -344,22 +186,3 @@ def _later(
     redraw: Callable[[Array, int], Array], rows: Array, first: int, again: Array, attempt: int
 ) -> Array:
     return redraw(rows[again], first + attempt)
-
-
-def log_standard_normal(z: Array) -> Array:
-    return -0.5 * (z**2 + np.log(2 * np.pi))
-
-
-def _log_normal_mass(low: Array, high: Array) -> Array:
-    """ln(Φ(high) − Φ(low)), from whichever tail keeps the digits."""
-    mirrored = low > 0
-    larger = scipy.special.log_ndtr(np.where(mirrored, -low, high))
-    smaller = scipy.special.log_ndtr(np.where(mirrored, -high, low))
-    return larger + np.log(-np.expm1(smaller - larger))
-
-
-def _normal_quantile(log_below: Array, log_above: Array) -> Array:
-    """The standard normal value with these log probabilities on its two sides."""
-    return np.where(log_below < log_above, 1, -1) * scipy.special.ndtri_exp(
-        np.minimum(log_below, log_above)
-    )

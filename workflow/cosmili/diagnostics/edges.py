@@ -6,7 +6,8 @@ from scipy.special import ndtr
 from cosmili.core.arrays import Array
 from cosmili.core.bounds import Bounds
 from cosmili.core.chain import Chain, moments
-from cosmili.core.prior import Prior, log_standard_normal
+from cosmili.core.marginals import log_standard_normal
+from cosmili.core.prior import Prior
 from cosmili.diagnostics.findings import Finding, Outcome
 
 CHANCE = 0.04  # of a false alarm, from all edges together

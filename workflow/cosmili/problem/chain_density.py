@@ -9,7 +9,7 @@ import scipy
 from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError
 from cosmili.core.gaussians import Gaussians
-from cosmili.core.prior import Marginal
+from cosmili.core.marginals import Marginal
 from cosmili.readers.chains import Draws, OtherChain
 from cosmili.sampling.weights import effective_size, systematic_resample
 

@@ -7,7 +7,8 @@ from pydantic import model_validator
 
 from cosmili.core.errors import InputError, naming
 from cosmili.core.gaussians import Gaussians
-from cosmili.core.prior import FittedBlock, Prior
+from cosmili.core.prior import Prior
+from cosmili.core.prior_blocks import FittedBlock
 from cosmili.core.sections import Identifier, Section
 from cosmili.problem.parameters import Parameter, PriorSection
 from cosmili.readers.chains import ChainFiles, ChainSettings, OtherChain

@@ -21,7 +21,9 @@ from cosmili.core.bounds import Bounds
 from cosmili.core.constraints import terms_of
 from cosmili.core.errors import InputError, suggestion
 from cosmili.core.expressions import names_used
-from cosmili.core.prior import CorrelatedBlock, Logarithmic, Marginal, Normal, Prior, Uniform
+from cosmili.core.marginals import Logarithmic, Marginal, Normal, Uniform
+from cosmili.core.prior import Prior
+from cosmili.core.prior_blocks import CorrelatedBlock
 from cosmili.core.sections import Count, Identifier, Section, as_list
 from cosmili.readers.files import DataFile
 from cosmili.readers.tables import read_table

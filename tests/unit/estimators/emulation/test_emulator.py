@@ -10,7 +10,8 @@ from scipy.linalg import toeplitz
 from scipy.stats import multivariate_normal
 from scipy.stats import t as student
 
-from cosmili.core.prior import Normal, Prior, Uniform
+from cosmili.core.marginals import Normal, Uniform
+from cosmili.core.prior import Prior
 from cosmili.estimators.batch_loader import TrainingSet
 from cosmili.estimators.emulation.fitting import MAX_VALUES, Emulation, Units
 from cosmili.estimators.emulation.noise import Noise, moments

@@ -7,7 +7,7 @@ import numpy as np
 import scipy
 
 from cosmili.core.arrays import Array
-from cosmili.core.prior import LATENT_LIMIT, Logarithmic, Marginal, log_standard_normal
+from cosmili.core.marginals import LATENT_LIMIT, Logarithmic, Marginal, log_standard_normal
 from cosmili.estimators.design.departure import is_uniform
 
 Scale = Literal["prior", "linear", "log"]

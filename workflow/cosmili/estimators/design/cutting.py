@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from cosmili.core.errors import InputError
-from cosmili.core.prior import Logarithmic, Marginal, Prior
+from cosmili.core.marginals import Logarithmic, Marginal
+from cosmili.core.prior import Prior
 
 
 def cut(prior: Prior, ranges: Mapping[str, Sequence[float]]) -> Prior:

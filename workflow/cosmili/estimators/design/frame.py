@@ -7,7 +7,7 @@ import numpy as np
 import scipy
 
 from cosmili.core.arrays import Array
-from cosmili.core.prior import log_standard_normal
+from cosmili.core.marginals import log_standard_normal
 from cosmili.estimators.design.shapes import in_cube
 
 BROADENING = 1.3

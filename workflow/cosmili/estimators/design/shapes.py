@@ -9,7 +9,7 @@ import numpy as np
 import scipy
 
 from cosmili.core.arrays import Array
-from cosmili.core.prior import log_standard_normal
+from cosmili.core.marginals import log_standard_normal
 
 COMPONENTS = (1, 2, 3, 4, 6, 8, 12, 16)
 MIN_POINTS_PER_COMPONENT = 20

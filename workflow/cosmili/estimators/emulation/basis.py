@@ -15,7 +15,7 @@ from numpy.polynomial.chebyshev import chebvander
 from torch import Tensor
 
 from cosmili.core.arrays import Array
-from cosmili.core.prior import LATENT_LIMIT
+from cosmili.core.marginals import LATENT_LIMIT
 
 KNOTS = np.linspace(-LATENT_LIMIT, LATENT_LIMIT, 2049)
 MAX_FACTORS = 4

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from cosmili.core.arrays import Array
-from cosmili.core.prior import Logarithmic, Prior
+from cosmili.core.marginals import Logarithmic
+from cosmili.core.prior import Prior
 from cosmili.estimators.emulation.basis import KNOTS, Basis
 from cosmili.estimators.emulation.rows import Rows
 from cosmili.estimators.linear import whitening

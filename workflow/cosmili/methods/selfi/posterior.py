@@ -9,7 +9,7 @@ import numpy as np
 from cosmili.core.arrays import Array
 from cosmili.core.chain import Chain
 from cosmili.core.failures import valid_rows
-from cosmili.core.prior import Normal
+from cosmili.core.marginals import Normal
 from cosmili.core.seeds import derive_rng
 from cosmili.diagnostics.findings import most_severe
 from cosmili.methods.selfi import checks

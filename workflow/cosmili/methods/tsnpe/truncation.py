@@ -14,8 +14,9 @@ from cosmili.core.arrays import Array
 from cosmili.core.chain import Chain
 from cosmili.core.designs import design_rows
 from cosmili.core.failures import valid_rows
+from cosmili.core.marginals import Normal
 from cosmili.core.parts import Layout
-from cosmili.core.prior import Normal, Prior
+from cosmili.core.prior import Prior
 from cosmili.core.seeds import derive_rng, derive_seed, row_seeds
 from cosmili.estimators.cross_validation import cross_validate
 from cosmili.estimators.ensemble import Ensemble
