@@ -22,8 +22,8 @@ from queue import SimpleQueue
 from benchmarks.speed import gpu_throughput as throughput
 from benchmarks.speed.gpu_analyses import ANALYSES, ensemble, whole_analysis
 from benchmarks.speed.gpu_results import Measured, gathered, report
-from cosmili.core.allocation import require_gpu
 from cosmili.core.errors import InputError
+from cosmili.core.gpu import require_gpu
 
 Parts = dict[str, Callable[[], Measured]]
 

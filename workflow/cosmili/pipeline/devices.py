@@ -17,7 +17,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from itertools import product
 from pathlib import Path
 
-from cosmili.core.allocation import GPU_ADVICE, require_gpu
+from cosmili.core.gpu import GPU_ADVICE, require_gpu
 from cosmili.core.keys import digest
 
 VISIBLE, USABLE = "CUDA_VISIBLE_DEVICES", "COSMILI_GPUS"

@@ -28,7 +28,8 @@ from cosmili.pipeline.targets import Targets
 from cosmili.problem.data import DataPlan
 from cosmili.problem.model import Model
 from cosmili.statistics.recipe import Recipe
-from cosmili.storage.atomic import explaining_full_disk, read_json, write_json
+from cosmili.storage.atomic import read_json, write_json
+from cosmili.storage.disk import explaining_full_disk
 from cosmili.tasks.task import Input, Task
 from cosmili.usercode.code import UserCode
 from cosmili.usercode.versions import Versions

@@ -1,6 +1,5 @@
 """Writes that appear whole or not at all."""
 
-import errno
 import json
 import shutil
 import uuid
@@ -9,11 +8,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from cosmili.core.errors import InputError
+from cosmili.storage.disk import explaining_full_disk
 
 # Names beside the shards: a write in progress, rows kept for a restart, and shards set aside.
 DRAFT, UNFINISHED, DAMAGED = ".partial-", ".unfinished", "damaged"
-NEARLY_FULL_BYTES = 2**20
 # Each is called before anything is given its name, and raises if the job's work cannot stand.
 last_checks: list[Callable[[], None]] = []
 
@@ -21,31 +19,6 @@ last_checks: list[Callable[[], None]] = []
 def read_history(member: Path) -> dict[str, Any]:
     """How an estimator was trained, without the seconds that importing torch takes."""
     return json.loads((member / "estimator.json").read_text())["history"]
-
-
-def free_bytes(path: Path) -> int:
-    return shutil.disk_usage(next(p for p in path.absolute().parents if p.exists())).free
-
-
-def full_disk(path: Path, detail: str = "the disk or your quota is full") -> InputError:
-    return InputError(
-        f"{path} cannot be written: {detail}. Free some space, perhaps with `cosmili clean`, and "
-        "run the same command again. All finished work is kept."
-    )
-
-
-@contextmanager
-def explaining_full_disk(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except Exception as error:
-        # NumPy and safetensors report a short write without its cause.
-        refused = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
-        if refused or free_bytes(path) < NEARLY_FULL_BYTES:
-            raise full_disk(path) from None
-        raise
 
 
 @contextmanager

@@ -18,7 +18,8 @@ from cosmili.core.errors import InputError
 from cosmili.core.failures import valid_rows
 from cosmili.core.formats import FORMAT_VERSION
 from cosmili.core.parts import Layout
-from cosmili.storage.atomic import free_bytes, full_disk, published
+from cosmili.storage.atomic import published
+from cosmili.storage.disk import free_bytes, full_disk
 from cosmili.storage.integrity import SEAL, find_damage, inventory, read_attributes, suspect
 
 CHUNK_BYTES = 2**24

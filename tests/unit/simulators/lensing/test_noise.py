@@ -5,7 +5,8 @@ from jax_cosmo.angular_cl import gaussian_cl_covariance
 from scipy.stats import multivariate_normal
 
 from cosmili.readers.surveys.survey import Entry
-from cosmili.simulators.lensing.noise import FixedNoise, ModeCountingNoise
+from cosmili.simulators.gaussian_noise import FixedNoise
+from cosmili.simulators.lensing.noise import ModeCountingNoise
 
 ELL = np.array([20.0, 50.0, 300.0])
 ENTRIES = [Entry("cl", pair, ell) for pair in [(0, 0), (0, 1), (1, 1)] for ell in ELL]

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from cosmili.core.allocation import PeakMemory, job_threads
+from cosmili.core.allocation import job_threads
 from cosmili.core.failures import valid_rows
 from cosmili.core.parts import Layout
+from cosmili.core.peak_memory import PeakMemory
 from cosmili.estimators.options import EstimatorSettings
 from cosmili.pipeline.planning.pilots import MAX_TRIAL_ROWS, seconds_in_job, try_simulator
 from cosmili.problem.model import Model

@@ -10,7 +10,7 @@ from cosmili.core.arrays import Array
 from cosmili.cosmology.distances import HUBBLE_DISTANCE, distance_integral, hubble_rate
 from cosmili.simulators.bao.measurements import Measurements
 from cosmili.simulators.compiled import CompiledSimulator
-from cosmili.simulators.lensing.noise import FixedNoise
+from cosmili.simulators.gaussian_noise import FixedNoise
 
 # Photons and two massless neutrinos, for h = 0.68. It moves no distance by more than 0.05%.
 RADIATION = 7.8e-5

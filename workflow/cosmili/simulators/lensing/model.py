@@ -8,10 +8,11 @@ import numpy as np
 
 from cosmili.cosmology.flat import Universe
 from cosmili.simulators.compiled import CompiledSimulator
+from cosmili.simulators.gaussian_noise import FixedNoise
 from cosmili.simulators.lensing.assembly import assemble
 from cosmili.simulators.lensing.limber import Limber
 from cosmili.simulators.lensing.matter import universes
-from cosmili.simulators.lensing.noise import FixedNoise, ModeCountingNoise
+from cosmili.simulators.lensing.noise import ModeCountingNoise
 from cosmili.simulators.lensing.parameters import check_names
 from cosmili.simulators.lensing.settings import LensingSettings
 from cosmili.simulators.lensing.statistics import Projection

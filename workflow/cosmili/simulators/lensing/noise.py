@@ -7,21 +7,7 @@ from jax.scipy.linalg import solve_triangular
 
 from cosmili.core.arrays import Array
 from cosmili.readers.surveys.survey import Entry
-
-
-class FixedNoise:
-    """A covariance that does not depend on the parameters."""
-
-    def __init__(self, covariance: Array) -> None:
-        self._factor = np.linalg.cholesky(covariance)
-        self._whitening = np.linalg.inv(self._factor)
-
-    def draw(self, spectra: jax.Array, key: jax.Array) -> jax.Array:
-        return jax.random.normal(key, (len(self._factor),)) @ self._factor.T
-
-    def log_density(self, spectra: jax.Array, residual: jax.Array) -> jax.Array:
-        white = residual @ self._whitening.T
-        return _log_normal(white, np.log(np.diag(self._factor)).sum(), len(white))
+from cosmili.simulators.gaussian_noise import log_gaussian
 
 
 class ModeCountingNoise:
@@ -53,7 +39,7 @@ class ModeCountingNoise:
         blocks = blocks.reshape(self._used.T.shape).T[..., None]
         white = blocks / factor if self._single else solve_triangular(factor, blocks, lower=True)
         log_scale = jnp.log(jnp.diagonal(factor, axis1=1, axis2=2)).sum()
-        return _log_normal(white, log_scale, len(residual))
+        return log_gaussian(white, log_scale, len(residual))
 
     @property
     def _single(self) -> bool:
@@ -78,7 +64,3 @@ def _modes(entries: list[Entry]) -> Array:
     """On the full sky. A single multipole stands for those half way to its neighbours."""
     low, high = np.transpose([entry.extent for entry in entries])
     return (low + high + 1) * (high - low if entries[0].edges else np.gradient(low))
-
-
-def _log_normal(white: jax.Array, log_scale: jax.Array, size: int) -> jax.Array:
-    return -0.5 * (jnp.sum(white**2) + size * np.log(2 * np.pi)) - log_scale

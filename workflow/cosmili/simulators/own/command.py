@@ -29,7 +29,7 @@ from cosmili.simulators.own.pool import Failure, Result
 from cosmili.simulators.own.reaper import enlist, kill_tree, reaper
 from cosmili.simulators.own.returned import joining
 from cosmili.simulators.own.settings import OwnSettings, Running
-from cosmili.storage.atomic import NEARLY_FULL_BYTES, free_bytes
+from cosmili.storage.disk import NEARLY_FULL_BYTES, free_bytes
 from cosmili.usercode.command_line import PLACEHOLDER, CommandLine
 
 KEPT_ERROR_CHARACTERS = 2000
