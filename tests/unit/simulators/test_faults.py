@@ -17,8 +17,9 @@ from cosmili.problem.data import DataPlan
 from cosmili.problem.observations import Observation
 from cosmili.problem.observer import Observer
 from cosmili.problem.parameters import PriorSection
+from cosmili.simulators.own.command_options import CommandOptions
+from cosmili.simulators.own.function_options import FunctionOptions
 from cosmili.simulators.own.habits import Habits
-from cosmili.simulators.own.options import CommandOptions, FunctionOptions
 from cosmili.simulators.own.trial.bench import Bench
 from cosmili.simulators.own.trial.contract import check_contract
 from cosmili.simulators.probe import Probe

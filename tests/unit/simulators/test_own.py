@@ -7,7 +7,8 @@ import pytest
 
 from cosmili.core.errors import InputError
 from cosmili.simulators.own import starting
-from cosmili.simulators.own.options import CommandOptions, FunctionOptions
+from cosmili.simulators.own.command_options import CommandOptions
+from cosmili.simulators.own.function_options import FunctionOptions
 
 THETA = np.arange(600.0).reshape(300, 2)
 SEEDS = np.arange(2**63, 2**63 + 300, dtype=np.uint64)

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from cosmili.core.errors import InputError
+from cosmili.simulators.own.command_options import CommandOptions
+from cosmili.simulators.own.function_options import FunctionOptions
 from cosmili.simulators.own.habits import Habits
-from cosmili.simulators.own.options import CommandOptions, FunctionOptions
 from cosmili.statistics.recipe import Recipe
 
 THETA, SEEDS = np.arange(1.0, 11).reshape(5, 2), np.arange(5, dtype=np.uint64)

@@ -6,7 +6,8 @@ from pydantic import BeforeValidator, GetPydanticSchema
 
 from cosmili.core.registries import Registry
 from cosmili.simulators.options import SimulatorOptions
-from cosmili.simulators.own.options import CommandOptions, FunctionOptions
+from cosmili.simulators.own.command_options import CommandOptions
+from cosmili.simulators.own.function_options import FunctionOptions
 
 # A line for each subclass of SimulatorOptions. Its `name` is a Literal of the names that it takes.
 REGISTERED = [

@@ -1,22 +1,19 @@
-"""The user's own simulator: a Python function or an external command."""
+"""The options that the user's simulator has, whether it is a function or a command."""
 
-import shutil
 from abc import abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
-from pydantic import model_validator
 
 from cosmili.core.arrays import Array
-from cosmili.core.errors import InputError, suggestion
+from cosmili.core.errors import InputError
 from cosmili.core.sections import found_in
 from cosmili.readers.files import DataFile
 from cosmili.readers.surveys.covariance import checked_covariance, read_matrix
 from cosmili.simulators.base import Simulator
 from cosmili.simulators.options import SimulatorOptions
-from cosmili.simulators.own.conda import conda_program
 from cosmili.simulators.own.folders import WorkingFolders
 from cosmili.simulators.own.habits import Habits
 from cosmili.simulators.own.masks import MaskedSimulator, masked_like
@@ -25,11 +22,7 @@ from cosmili.simulators.spectrum.options import OwnSpectrum, check_spectrum_name
 from cosmili.simulators.spectrum.support import SpectrumSimulator, Support
 from cosmili.statistics.recipe import Recipe
 from cosmili.usercode.code import UserCode
-from cosmili.usercode.command_line import PLACEHOLDER, CommandLine
 from cosmili.usercode.reference import CodeReference
-
-BATCH_ROWS = 256
-SPECIAL_PLACEHOLDERS = ("theta", "seed", "seed32", "input", "output")
 
 
 class OwnOptions(SimulatorOptions, OwnSettings):
@@ -147,112 +140,3 @@ class OwnOptions(SimulatorOptions, OwnSettings):
 def own_in(value: Any) -> list[OwnOptions]:
     """The user's simulator, or those among the probes of a joint one."""
     return list(found_in(value, OwnOptions))
-
-
-class FunctionOptions(OwnOptions):
-    """A simulator written in Python."""
-
-    function: CodeReference
-    """`file.py:name` of the function, called as (theta, rng)."""
-    form: Literal["row", "batched", "jax", "torch"] = "row"
-    """row: one row and a NumPy Generator. batched: many rows and a Generator. jax: one row and a
-    key, compiled and vectorised for you. torch: many rows and a torch.Generator."""
-
-    @property
-    def code(self) -> UserCode:
-        return self.function
-
-    @property
-    def working_folder(self) -> Path:
-        return Path.cwd()
-
-    @property
-    def seeding_advice(self) -> str:
-        given = "key" if self.form == "jax" else "generator"
-        return f"Take all randomness from the {given} that the function is given."
-
-    def identity(self) -> dict[str, Any]:
-        # The first torch functions were given single precision.
-        return super().identity() | ({"numerics": 2} if self.form == "torch" else {})
-
-    @property
-    def uses_gpu(self) -> bool:
-        return bool(self.library) if self.resources.gpu is None else self.resources.gpu
-
-    @property
-    def library(self) -> str | None:
-        return self.form if self.form in ("jax", "torch") else None
-
-    @property
-    def block_rows(self) -> int:
-        return BATCH_ROWS if self.form in ("batched", "torch") else 1
-
-    def build(self, names: Sequence[str]) -> Simulator:
-        return self._build(names, self.block_rows)
-
-    def build_matched(self, names: Sequence[str]) -> Simulator:
-        return self._build(names, 1)
-
-    def _build(self, names: Sequence[str], block_rows: int) -> Simulator:
-        from cosmili.simulators.own.function import function_simulator
-
-        rows = block_rows if self.block_rows > 1 else None
-        inner = function_simulator(self, self.function, self.form, rows, self._running())
-        return self._taking(names, inner, forks=self.form in ("row", "batched"))
-
-
-class CommandOptions(OwnOptions):
-    """A simulator that is a program of its own, run once per row in the config's folder."""
-
-    command: CommandLine
-    """With {NAME} for a parameter, {theta} for all, {seed} or {seed32}, {input} for a text file
-    of the parameters, and {output} for the file to write (otherwise it prints its numbers)."""
-    conda: DataFile | None = None
-    """An environment file. The environment is built once, and the command runs within it."""
-
-    @model_validator(mode="after")
-    def _check_theta(self) -> Self:
-        if any("{theta}" in a and a != "{theta}" for a in self.command.arguments):
-            raise InputError("{theta} must be an argument by itself: it becomes one per parameter.")
-        return self
-
-    @property
-    def code(self) -> UserCode:
-        return self.command
-
-    @property
-    def working_folder(self) -> Path:
-        return self.command.folder
-
-    @property
-    def seeding_advice(self) -> str:
-        return "Seed all its randomness from {seed} or {seed32}."
-
-    @property
-    def environment(self) -> DataFile | None:
-        return self.conda
-
-    def check(self, names: Sequence[str]) -> None:
-        super().check(names)
-        names = self.input_names(names)
-        used = PLACEHOLDER.findall(" ".join(self.command.arguments))
-        for name in used:
-            if name not in (valid := [*names, *SPECIAL_PLACEHOLDERS]):
-                raise InputError(
-                    f"command: unknown placeholder {{{name}}}. {suggestion(name, valid)}"
-                )
-        if not set(used) & {*names, "theta", "input"}:
-            raise InputError("command: it gets no parameter. Add {theta}, {input} or {NAME}.")
-        program = self.command.arguments[0]
-        path = str(self.command.folder / program) if "/" in program else program
-        if self.conda:
-            conda_program()
-        elif not shutil.which(path):
-            raise InputError(f"command: '{program}' was not found, or is not executable.")
-
-    def build(self, names: Sequence[str]) -> Simulator:
-        from cosmili.simulators.own.command import command_simulator
-
-        given = self.input_names(names)
-        inner = command_simulator(self, self.command, self.conda, given, self._running())
-        return self._taking(names, inner, forks=True)
