@@ -5,7 +5,7 @@ from cosmili.core.chain import Chain
 from cosmili.methods.abc.options import AbcSettings
 from cosmili.methods.abc.rejection import fit_summaries
 from cosmili.methods.abc.stages import sample_abc
-from cosmili.problem.parameters import Priors, PriorSection
+from cosmili.problem.prior_section import Priors, PriorSection
 from cosmili.storage.chains import chain_file
 from cosmili.storage.shards import new_shard
 

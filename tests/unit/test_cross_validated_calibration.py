@@ -9,7 +9,7 @@ from cosmili.estimators.ensemble import Ensemble
 from cosmili.methods.neural import sampling
 from cosmili.methods.neural.evidence import amortised_evidence
 from cosmili.problem.columns import Columns
-from cosmili.problem.parameters import Priors, PriorSection
+from cosmili.problem.prior_section import Priors, PriorSection
 from cosmili.storage.shards import new_shard
 
 SIZE, NOISE, FOLDS = 5, 0.5, 4

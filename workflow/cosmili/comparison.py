@@ -14,7 +14,7 @@ import numpy as np
 from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError, suggestion
 from cosmili.diagnostics.limits import constraint
-from cosmili.problem.columns import default_label
+from cosmili.problem.labels import default_label
 from cosmili.readers.chains import (
     ChainSettings,
     Draws,

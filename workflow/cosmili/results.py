@@ -16,8 +16,9 @@ from cosmili.core.formats import check_format
 from cosmili.core.parts import Parts
 from cosmili.core.sections import found_in
 from cosmili.problem.new_prior import ChainPrior
-from cosmili.problem.observer import Observer, Shapes
-from cosmili.problem.parameters import PriorSection
+from cosmili.problem.observer import Observer
+from cosmili.problem.prior_section import PriorSection
+from cosmili.problem.shapes import Shapes
 from cosmili.statistics.recipe import Recipe
 from cosmili.storage.sets import SimulationSet
 from cosmili.usercode.code import UserCode

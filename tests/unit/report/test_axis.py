@@ -11,7 +11,7 @@ from cosmili.config.reading import parse_analysis
 from cosmili.core.errors import InputError
 from cosmili.core.parts import Layout
 from cosmili.problem.model import Model
-from cosmili.problem.observer import Shapes
+from cosmili.problem.shapes import Shapes
 from cosmili.report.predictions import predictions_figure
 
 PARTS = {"counts": (2,), "power": (2, 3)}

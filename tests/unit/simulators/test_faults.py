@@ -16,7 +16,7 @@ from cosmili.core.parts import Layout
 from cosmili.problem.data import DataPlan
 from cosmili.problem.observations import Observation
 from cosmili.problem.observer import Observer
-from cosmili.problem.parameters import PriorSection
+from cosmili.problem.prior_section import PriorSection
 from cosmili.simulators.own.command_options import CommandOptions
 from cosmili.simulators.own.function_options import FunctionOptions
 from cosmili.simulators.own.habits import Habits

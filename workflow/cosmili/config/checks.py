@@ -15,7 +15,8 @@ from cosmili.core.prior import Prior
 from cosmili.core.prior_blocks import FittedBlock
 from cosmili.diagnostics.options import FEWEST_FOR_FOLDS
 from cosmili.problem.new_prior import ChainPrior
-from cosmili.problem.parameters import MAX_PARAMETERS, MIN_MASS, PriorSection
+from cosmili.problem.parameters import MAX_PARAMETERS
+from cosmili.problem.prior_section import MIN_MASS, PriorSection
 from cosmili.problem.quantities import typical
 from cosmili.problem.simulations import Imported
 from cosmili.problem.suite import Suite

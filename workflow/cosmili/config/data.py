@@ -6,7 +6,8 @@ from cosmili.config.analysis import Analysis
 from cosmili.config.pretraining import pretraining_layout
 from cosmili.core.errors import InputError, naming
 from cosmili.core.parts import WHOLE, Layout, missing_part
-from cosmili.problem.observer import Observer, Shapes, check_finite
+from cosmili.problem.observer import Observer, check_finite
+from cosmili.problem.shapes import Shapes
 from cosmili.problem.simulations import check_same_shape
 from cosmili.report.axis import check_axes
 from cosmili.simulators.own.options import OwnOptions

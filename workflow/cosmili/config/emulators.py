@@ -12,7 +12,7 @@ from cosmili.config.analysis import Analysis
 from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError
 from cosmili.core.sections import found_in
-from cosmili.problem.parameters import PriorSection
+from cosmili.problem.prior_section import PriorSection
 from cosmili.simulators.choice import probes_of
 from cosmili.simulators.options import SimulatorOptions
 

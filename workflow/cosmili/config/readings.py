@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator
 from cosmili.config.analysis import Analysis
 from cosmili.core.parts import WHOLE
 from cosmili.core.sections import Pinned, found_in
+from cosmili.problem.correlations import Correlation
 from cosmili.problem.new_prior import ChainPrior
-from cosmili.problem.parameters import Correlation
 from cosmili.problem.simulations import CheapImported, Imported, SuiteFiles
 from cosmili.problem.suite_data import part_sources
 from cosmili.problem.theta_table import ThetaTable

@@ -24,7 +24,7 @@ from cosmili.pipeline.run import JobRun, Run
 from cosmili.pipeline.sets import borrowed_shards
 from cosmili.pipeline.snapshot import SNAPSHOT, freeze, thaw
 from cosmili.pipeline.targets import Targets
-from cosmili.problem.observer import SHAPES, Shapes
+from cosmili.problem.shapes import SHAPES, Shapes
 
 
 def open_workflow(workflow: Any, config: dict[str, Any]) -> Rules:

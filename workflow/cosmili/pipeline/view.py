@@ -16,7 +16,7 @@ from cosmili.core.formats import FORMAT_VERSION, check_format
 from cosmili.pipeline.format_1 import published_files
 from cosmili.pipeline.graph import Graph
 from cosmili.pipeline.targets import Targets
-from cosmili.problem.observer import Shapes
+from cosmili.problem.shapes import Shapes
 from cosmili.readers.files import files_in
 from cosmili.storage.atomic import published, read_json, write_json
 from cosmili.storage.chains import chain_file

@@ -1,7 +1,6 @@
-"""The columns that users see in a chain: free and derived parameters, with their labels."""
+"""The columns that users see in a chain: free and derived parameters."""
 
 import math
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -14,13 +13,7 @@ from cosmili.core.errors import naming
 from cosmili.core.expressions import evaluate
 from cosmili.core.prior import Prior
 from cosmili.problem.ends import find_ends
-from cosmili.problem.parameters import Derived, PriorSection
-
-GREEK = (
-    *("alpha", "beta", "gamma", "delta", "epsilon", "zeta", "eta", "theta", "kappa", "lambda"),
-    *("mu", "nu", "xi", "rho", "sigma", "tau", "phi", "chi", "psi", "omega"),
-    *("Gamma", "Delta", "Theta", "Lambda", "Sigma", "Phi", "Psi", "Omega"),
-)
+from cosmili.problem.prior_section import PriorSection
 
 
 @dataclass(frozen=True)
@@ -74,24 +67,3 @@ class Columns:
             with naming(f"derived.{name}"):
                 values[name] = evaluate(expression, values)
         return {name: values[name] for name in self.names}
-
-
-def labels(section: PriorSection, derived: Mapping[str, Derived]) -> dict[str, str]:
-    """LaTeX, without dollar signs, for every parameter and derived one."""
-    found = {}
-    for name, parameter in section.parameters.items():
-        label = parameter.label or default_label(name)
-        for index, column in enumerate(parameter.columns(name), start=1):
-            stem = f"{{{label}}}" if "_" in label else label
-            found[column] = label if parameter.size is None else f"{stem}_{{{index}}}"
-    return found | {name: d.label or default_label(name) for name, d in derived.items()}
-
-
-def default_label(name: str) -> str:
-    r"""Omega_m becomes \Omega_{\mathrm{m}}, and sigma8 \sigma_{8}."""
-    parts = re.fullmatch(r"([A-Za-z]+)(?:_([A-Za-z0-9]+)|(\d+))?", name)
-    if not parts or (len(parts[1]) > 1 and parts[1] not in GREEK):
-        return "\\mathrm{" + name.replace("_", "\\_") + "}"
-    stem = f"\\{parts[1]}" if parts[1] in GREEK else parts[1]
-    subscript = parts[3] or (parts[2] and f"\\mathrm{{{parts[2]}}}")
-    return f"{stem}_{{{subscript}}}" if subscript else stem

@@ -10,7 +10,8 @@ from cosmili.core.gaussians import Gaussians
 from cosmili.core.prior import Prior
 from cosmili.core.prior_blocks import FittedBlock
 from cosmili.core.sections import Identifier, Section
-from cosmili.problem.parameters import Parameter, PriorSection
+from cosmili.problem.parameters import Parameter
+from cosmili.problem.prior_section import PriorSection
 from cosmili.readers.chains import ChainFiles, ChainSettings, OtherChain
 
 

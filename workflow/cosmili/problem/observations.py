@@ -11,7 +11,7 @@ from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError, suggestion
 from cosmili.core.parts import WHOLE, Parts, missing_part
 from cosmili.core.sections import Section, as_list
-from cosmili.problem.parameters import PriorSection
+from cosmili.problem.prior_section import PriorSection
 from cosmili.readers.array_sources import ArrayFile, FileOrParts, PartName, column_of
 from cosmili.readers.arrays import describe_selection, named_arrays, read_columns, select_column
 from cosmili.readers.surveys.files import is_survey_file

@@ -9,11 +9,13 @@ from cosmili.core.expressions import names_used, written_out
 from cosmili.core.prior import Prior
 from cosmili.core.sections import Count, FileName, Identifier, as_lower_words, as_words
 from cosmili.diagnostics.options import DiagnosticsSettings
-from cosmili.problem.columns import Columns, labels
+from cosmili.problem.columns import Columns
 from cosmili.problem.data import DataPlan
+from cosmili.problem.labels import labels
 from cosmili.problem.new_prior import NewPrior
 from cosmili.problem.observations import Observation
-from cosmili.problem.parameters import DerivedOrText, Priors, PriorSection
+from cosmili.problem.parameters import DerivedOrText
+from cosmili.problem.prior_section import Priors, PriorSection
 from cosmili.problem.quantities import QUANTITIES, quantities_of
 from cosmili.problem.simulations import (
     CheapSimulated,

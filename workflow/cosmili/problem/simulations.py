@@ -9,7 +9,7 @@ from cosmili.core.designs import DesignKind
 from cosmili.core.errors import InputError
 from cosmili.core.parts import Layout
 from cosmili.core.sections import Count, Section, as_list
-from cosmili.problem.parameters import PriorSection
+from cosmili.problem.prior_section import PriorSection
 from cosmili.readers.array_sources import ArrayFile, SourceOrParts
 from cosmili.readers.files import config_folder, config_path
 from cosmili.simulators.choice import AnySimulator

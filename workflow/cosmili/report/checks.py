@@ -12,7 +12,7 @@ from cosmili.core.arrays import Array
 from cosmili.core.failures import valid_rows
 from cosmili.diagnostics.standing import curves_prefix
 from cosmili.plotting.style import GREY, plain
-from cosmili.problem.parameters import PriorSection
+from cosmili.problem.prior_section import PriorSection
 from cosmili.report.style import PALETTE, drawable, panels
 from cosmili.storage.atomic import read_history
 

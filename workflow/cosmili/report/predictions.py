@@ -12,7 +12,7 @@ from cosmili.core.parts import WHOLE
 from cosmili.plotting.predictions import Comparison, Panel, by_position, panels_figure
 from cosmili.plotting.style import plain, with_mathematics
 from cosmili.problem.model import Model
-from cosmili.problem.observer import Shapes
+from cosmili.problem.shapes import Shapes
 from cosmili.report.axis import DataAxis
 from cosmili.report.options import Appearance
 from cosmili.report.style import method_colours

@@ -7,7 +7,7 @@ from cosmili.core.progress import Progress
 from cosmili.core.sections import found_in
 from cosmili.core.seeds import derive_rng
 from cosmili.diagnostics.options import DiagnosticsSettings
-from cosmili.problem.parameters import PriorSection
+from cosmili.problem.prior_section import PriorSection
 from cosmili.problem.simulations import SuiteFiles
 from cosmili.problem.suite import Suite
 from cosmili.readers.array_sources import RowFiles

@@ -15,8 +15,9 @@ from cosmili.core.seeds import derive_rng, derive_seed, row_seeds
 from cosmili.problem.data import DataPlan
 from cosmili.problem.model import Model
 from cosmili.problem.observations import Observation
-from cosmili.problem.observer import Observer, Shapes
-from cosmili.problem.parameters import PriorSection
+from cosmili.problem.observer import Observer
+from cosmili.problem.prior_section import PriorSection
+from cosmili.problem.shapes import Shapes
 from cosmili.problem.simulations import SuiteFiles
 from cosmili.problem.suite import Suite
 from cosmili.simulators.base import Simulator, latest_errors, layout_of

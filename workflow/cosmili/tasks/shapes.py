@@ -7,8 +7,8 @@ import numpy as np
 from cosmili.core.failures import HOPELESS_ROWS
 from cosmili.core.seeds import derive_rng, derive_seed, row_seeds
 from cosmili.problem.model import Model
-from cosmili.problem.observer import Shapes
-from cosmili.problem.parameters import PriorSection
+from cosmili.problem.prior_section import PriorSection
+from cosmili.problem.shapes import Shapes
 from cosmili.problem.simulations import check_same_shape
 from cosmili.simulators.base import layout_of
 from cosmili.storage.atomic import write_json

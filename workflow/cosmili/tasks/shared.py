@@ -9,8 +9,8 @@ from cosmili.core.errors import InputError
 from cosmili.core.keys import digest
 from cosmili.core.parts import Layout
 from cosmili.core.sections import found_in
-from cosmili.problem.observer import Shapes
 from cosmili.problem.problem import Problem
+from cosmili.problem.shapes import Shapes
 from cosmili.problem.simulations import Imported
 from cosmili.problem.suite import Suite
 from cosmili.statistics.recipe import Recipe

@@ -13,7 +13,7 @@ from cosmili.core.failures import HOPELESS_ROWS, HOPELESS_SHARE, explain_failure
 from cosmili.core.progress import Progress
 from cosmili.core.seeds import derive_seed
 from cosmili.problem.model import Model
-from cosmili.problem.parameters import PriorSection
+from cosmili.problem.prior_section import PriorSection
 from cosmili.simulators.base import Simulator
 from cosmili.storage.atomic import UNFINISHED
 from cosmili.storage.integrity import find_damage, link_shard

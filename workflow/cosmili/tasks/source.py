@@ -13,7 +13,7 @@ from cosmili.boltzmann.options import Power
 from cosmili.core.keys import digest
 from cosmili.core.sections import found_in
 from cosmili.problem.model import Model
-from cosmili.problem.parameters import PriorSection
+from cosmili.problem.prior_section import PriorSection
 from cosmili.problem.problem import Problem
 from cosmili.problem.simulations import Designs, Imported, SuiteFiles
 from cosmili.readers.files import files_in

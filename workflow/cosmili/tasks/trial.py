@@ -9,7 +9,7 @@ from cosmili.core.errors import InputError
 from cosmili.core.prior import Prior
 from cosmili.core.seeds import derive_rng
 from cosmili.problem.model import Model
-from cosmili.problem.parameters import PriorSection
+from cosmili.problem.prior_section import PriorSection
 from cosmili.simulators.choice import probes_of
 from cosmili.simulators.own.habits import Habits, unpacked
 from cosmili.simulators.own.options import OwnOptions

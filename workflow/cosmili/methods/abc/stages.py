@@ -13,7 +13,7 @@ from cosmili.methods.abc.fixing import at_fixed_values
 from cosmili.methods.abc.options import AbcSettings
 from cosmili.methods.abc.rejection import accept, fit_summaries
 from cosmili.problem.observations import load_data
-from cosmili.problem.parameters import Priors
+from cosmili.problem.prior_section import Priors
 from cosmili.storage.chains import save_chains
 from cosmili.storage.sets import SimulationSet
 from cosmili.storage.shards import rows_per_chunk

@@ -10,7 +10,7 @@ from cosmili.methods.bolfi.options import BolfiSettings
 from cosmili.methods.bolfi.rounds import Bolfi, Simulated
 from cosmili.methods.round_shards import StoredRounds, read_rounds, save_proposal
 from cosmili.problem.model import Model
-from cosmili.problem.parameters import PriorSection
+from cosmili.problem.prior_section import PriorSection
 from cosmili.storage.chains import save_chains
 
 

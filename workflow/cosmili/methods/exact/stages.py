@@ -12,7 +12,7 @@ from cosmili.core.progress import Progress
 from cosmili.core.seeds import derive_rng
 from cosmili.problem.likelihood import Likelihood
 from cosmili.problem.model import Model
-from cosmili.problem.parameters import PriorSection
+from cosmili.problem.prior_section import PriorSection
 from cosmili.sampling.best_fit import best_fit
 from cosmili.sampling.smc import sample
 from cosmili.storage.chains import save_chains

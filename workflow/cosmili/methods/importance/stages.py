@@ -15,7 +15,7 @@ from cosmili.core.progress import Progress
 from cosmili.core.seeds import derive_rng
 from cosmili.problem.likelihood import Likelihood
 from cosmili.problem.model import Model
-from cosmili.problem.parameters import PriorSection
+from cosmili.problem.prior_section import PriorSection
 from cosmili.sampling.importance import Candidates, Round, propose, refine, weigh
 from cosmili.sampling.options import ImportanceSettings
 from cosmili.storage.atomic import published

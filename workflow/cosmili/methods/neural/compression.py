@@ -8,7 +8,7 @@ import numpy as np
 from cosmili.core.errors import InputError
 from cosmili.core.seeds import derive_rng
 from cosmili.problem.model import Model
-from cosmili.problem.parameters import PriorSection
+from cosmili.problem.prior_section import PriorSection
 from cosmili.storage.atomic import read_history, write_json
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from cosmili.core.seeds import derive_seed, row_seeds
 from cosmili.estimators.moped import derivative_design
 from cosmili.problem.model import Model
-from cosmili.problem.parameters import PriorSection
+from cosmili.problem.prior_section import PriorSection
 from cosmili.tasks.simulate import store_matched
 
 

@@ -15,7 +15,7 @@ from cosmili.diagnostics.findings import Finding, Outcome
 from cosmili.diagnostics.strays import check_strays, find_strays
 from cosmili.estimators.design.departure import departure
 from cosmili.problem.columns import Columns
-from cosmili.problem.parameters import Priors
+from cosmili.problem.prior_section import Priors
 from cosmili.storage.atomic import read_history, read_json
 from cosmili.storage.sets import SimulationSet, Stored
 

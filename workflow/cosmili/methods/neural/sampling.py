@@ -15,7 +15,7 @@ from cosmili.estimators.design.learned import design_of
 from cosmili.estimators.loading import load_estimator
 from cosmili.estimators.posterior import NeuralPosterior
 from cosmili.problem.observations import load_data
-from cosmili.problem.parameters import Priors, PriorSection
+from cosmili.problem.prior_section import Priors, PriorSection
 from cosmili.storage.atomic import published
 from cosmili.storage.chains import save_chains
 from cosmili.storage.sets import SimulationSet, Stored

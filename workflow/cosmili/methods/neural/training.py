@@ -25,7 +25,7 @@ from cosmili.estimators.options import EstimatorSettings
 from cosmili.estimators.trainer import Training
 from cosmili.estimators.training import training
 from cosmili.problem.model import Model
-from cosmili.problem.parameters import PriorSection
+from cosmili.problem.prior_section import PriorSection
 from cosmili.problem.simulations import check_same_shape
 from cosmili.simulators.options import SimulatorOptions
 from cosmili.storage.atomic import published

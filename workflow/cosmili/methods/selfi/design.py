@@ -13,7 +13,7 @@ from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError, suggestion
 from cosmili.core.seeds import derive_rng, derive_seed, row_seeds
 from cosmili.methods.selfi.options import SelfiSettings
-from cosmili.problem.parameters import Priors
+from cosmili.problem.prior_section import Priors
 from cosmili.simulators.options import SimulatorOptions
 from cosmili.simulators.spectrum.support import Support
 

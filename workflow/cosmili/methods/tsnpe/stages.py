@@ -10,7 +10,7 @@ from cosmili.core.progress import Progress
 from cosmili.methods.round_shards import StoredRounds, read_rounds, save_proposal
 from cosmili.methods.tsnpe.options import TsnpeSettings
 from cosmili.methods.tsnpe.truncation import Simulated, Tsnpe
-from cosmili.problem.parameters import PriorSection
+from cosmili.problem.prior_section import PriorSection
 from cosmili.storage.chains import save_chains
 from cosmili.storage.sets import SimulationSet
 

@@ -21,7 +21,7 @@ from cosmili.diagnostics.predictive import check_fit
 from cosmili.diagnostics.standing import Standing, curves_prefix
 from cosmili.diagnostics.verdicts import Result, assess
 from cosmili.problem.columns import Columns
-from cosmili.problem.observer import Shapes
+from cosmili.problem.shapes import Shapes
 from cosmili.statistics.recipe import Recipe
 from cosmili.storage.atomic import published, read_history, read_json
 from cosmili.storage.chains import chain_file

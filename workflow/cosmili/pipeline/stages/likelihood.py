@@ -12,7 +12,7 @@ from cosmili.core.seeds import derive_rng
 from cosmili.diagnostics.findings import Outcome
 from cosmili.diagnostics.likelihood import OfLatent, check_likelihood
 from cosmili.problem.model import Model
-from cosmili.problem.parameters import PriorSection
+from cosmili.problem.prior_section import PriorSection
 from cosmili.storage.atomic import write_json
 from cosmili.storage.chains import chain_file
 from cosmili.storage.sets import SimulationSet

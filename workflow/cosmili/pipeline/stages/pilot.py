@@ -14,7 +14,7 @@ from cosmili.core.peak_memory import PeakMemory
 from cosmili.estimators.options import EstimatorSettings
 from cosmili.pipeline.planning.pilots import MAX_TRIAL_ROWS, seconds_in_job, try_simulator
 from cosmili.problem.model import Model
-from cosmili.problem.parameters import PriorSection
+from cosmili.problem.prior_section import PriorSection
 from cosmili.statistics.recipe import Measurer, Recipe
 from cosmili.storage.atomic import published
 from cosmili.storage.sets import SimulationSet

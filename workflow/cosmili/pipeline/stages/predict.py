@@ -15,7 +15,7 @@ from cosmili.core.progress import Progress
 from cosmili.core.seeds import derive_rng
 from cosmili.diagnostics.predictive import BAND_LEVELS, fit_of_groups
 from cosmili.problem.model import Model
-from cosmili.problem.observer import Shapes
+from cosmili.problem.shapes import Shapes
 from cosmili.sampling.weights import systematic_resample
 from cosmili.simulators.base import Simulator
 from cosmili.statistics.description import Description, may_be_map, rows_to_look_at

@@ -9,7 +9,7 @@ from typing import Any
 
 from cosmili import __version__
 from cosmili.core.parts import Layout
-from cosmili.problem.observer import Shapes
+from cosmili.problem.shapes import Shapes
 from cosmili.report.account import Ingredient, MethodNote, Used
 from cosmili.report.maps import map_pictures
 from cosmili.report.page import Report, Shown

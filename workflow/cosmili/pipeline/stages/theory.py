@@ -17,7 +17,7 @@ from cosmili.core.seeds import derive_rng
 from cosmili.cosmology.parameters import COSMOLOGY, is_physical, names_in
 from cosmili.diagnostics.theory import SPREAD, check_theory
 from cosmili.problem.model import Model
-from cosmili.problem.parameters import PriorSection
+from cosmili.problem.prior_section import PriorSection
 from cosmili.sampling.weights import systematic_resample
 from cosmili.simulators.choice import probes_of
 from cosmili.simulators.lensing.spectra_options import SpectraOptions
