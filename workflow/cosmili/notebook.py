@@ -23,7 +23,7 @@ from cosmili.results import Data
 from cosmili.simulators.base import Simulator, layout_of
 from cosmili.simulators.own.habits import Habits
 from cosmili.simulators.own.masks import mask_of
-from cosmili.tasks.observe import first_success, mock_seeds
+from cosmili.tasks.mocks import first_success, mock_seeds
 from cosmili.tasks.task import run_here
 from cosmili.tasks.trial import try_contract
 

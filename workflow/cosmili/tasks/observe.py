@@ -8,10 +8,10 @@ from typing import Any, cast
 import numpy as np
 
 from cosmili.core.arrays import Array
-from cosmili.core.errors import InputError, naming
-from cosmili.core.failures import HOPELESS_ROWS, explain_failure, valid_rows
+from cosmili.core.errors import naming
+from cosmili.core.failures import HOPELESS_ROWS
 from cosmili.core.parts import WHOLE, Layout, Parts
-from cosmili.core.seeds import derive_rng, derive_seed, row_seeds
+from cosmili.core.seeds import derive_rng
 from cosmili.problem.data import DataPlan
 from cosmili.problem.model import Model
 from cosmili.problem.observations import Observation
@@ -20,7 +20,7 @@ from cosmili.problem.prior_section import PriorSection
 from cosmili.problem.shapes import Shapes
 from cosmili.problem.simulations import SuiteFiles
 from cosmili.problem.suite import Suite
-from cosmili.simulators.base import Simulator, latest_errors, layout_of
+from cosmili.simulators.base import layout_of
 from cosmili.simulators.options import SimulatorOptions
 from cosmili.simulators.own.habits import Habits, packed, unpacked
 from cosmili.simulators.own.masks import mask_of
@@ -28,6 +28,7 @@ from cosmili.statistics.recipe import Recipe
 from cosmili.storage.atomic import published
 from cosmili.storage.integrity import find_damage, link_shard, set_aside
 from cosmili.storage.shards import Shard, new_shard
+from cosmili.tasks.mocks import first_success, mock_seeds
 
 HEADER = "The data that cosmili analysed"
 
@@ -117,20 +118,3 @@ def _write(
             header = HEADER + f": {part}, of shape {x.shape}" * named
             as_table = x.ndim == 2 and len(parts) == 1
             np.savetxt(file, x if as_table else x.ravel(), fmt="%.17g", header=header)
-
-
-def mock_seeds(seed: int, name: str) -> Array:
-    """Of its attempts."""
-    return row_seeds(derive_seed(seed, "mock", name), np.arange(HOPELESS_ROWS))
-
-
-def first_success(
-    simulator: Simulator, names: list[str], theta: Array, seeds: Array
-) -> tuple[Array, Array]:
-    """The index and the data of the first row that does not fail, each as an array of one row."""
-    for row in np.arange(len(theta))[:, None]:
-        x = simulator.simulate(theta[row], seeds[row])
-        if valid_rows(x).all():
-            return row, x
-    why = explain_failure(latest_errors(simulator), names, theta[row], x)
-    raise InputError(f"the simulator failed {len(theta)} times in a row. {why}")

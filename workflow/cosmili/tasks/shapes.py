@@ -12,7 +12,7 @@ from cosmili.problem.shapes import Shapes
 from cosmili.problem.simulations import check_same_shape
 from cosmili.simulators.base import layout_of
 from cosmili.storage.atomic import write_json
-from cosmili.tasks.observe import first_success
+from cosmili.tasks.mocks import first_success
 
 
 def compare_shapes(

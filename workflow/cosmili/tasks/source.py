@@ -1,6 +1,5 @@
 """A simulator or a suite, with its trial, its shards and the means to make other tasks."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -9,43 +8,26 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from cosmili import __version__
-from cosmili.boltzmann.options import Power
 from cosmili.core.keys import digest
 from cosmili.core.sections import found_in
 from cosmili.problem.model import Model
 from cosmili.problem.prior_section import PriorSection
 from cosmili.problem.problem import Problem
 from cosmili.problem.simulations import Designs, Imported, SuiteFiles
-from cosmili.readers.files import files_in
 from cosmili.simulators.options import SimulatorOptions
 from cosmili.simulators.own.options import OwnOptions, own_in
 from cosmili.statistics.recipe import Recipe
 from cosmili.storage.sharding import plan_shards
-from cosmili.tasks.emulators import FIT, RUN, first_shards
+from cosmili.tasks.prerequisites import prerequisites_of
+from cosmili.tasks.shard_sizes import default_shard_size
 from cosmili.tasks.task import Call, Input, Runs, Stage, Task, unkeyed
 from cosmili.usercode.code import UserCode
-
-CHEAP_SHARD_SIZE, CHEAP_SHARDS, MAX_SHARD_SIZE = 10_000, 20, 1_000_000
-SHARD_PIXELS, MOST_MAP_SHARDS = 10**9, 200  # a minute's work for a built-in
 
 SHARD = "simulations/{key}/{purpose}/{rows}.zarr/"
 SIMULATE = Stage("cosmili.tasks.simulate:simulate_shard", SHARD, Runs.SHARD, permanent=True)
 IMPORT = Stage("cosmili.tasks.ingest:import_simulations", SHARD, Runs.ON_CPU, permanent=True)
 TRIAL = Stage(
     "cosmili.tasks.trial:check_simulator", "trials/{key}.json", Runs.FEW_ROWS, repeatable=True
-)
-# These two lie beside results/, as all analyses there can use them.
-DOWNLOAD = Stage(
-    "cosmili.tasks.prepare:download_file",
-    "../../resources/{survey}/{file}",
-    Runs.HERE,
-    repeatable=True,
-)
-ENVIRONMENT = Stage(
-    "cosmili.tasks.prepare:create_environment",
-    "../../resources/environments/{file}/",
-    Runs.HERE,
-    repeatable=True,
 )
 
 
@@ -250,22 +232,10 @@ class Source(ABC):
     @cached_property
     def prerequisites(self) -> list[Task]:
         """Downloads, the simulators' conda environments, and emulators."""
-        names = sorted({file.download for file in files_in(self.problem) if file.download})
-        wanted: list[Any] = [(DOWNLOAD, {"name": name}, Path(name)) for name in names]
-        for simulator in own_in(self.problem):
-            if file := simulator.environment:
-                wanted.append((ENVIRONMENT, {"file": file}, Path(file.sha256[:12])))
-        tasks = [self._resource(*each) for each in wanted]
-        for power in found_in(self.problem, Power):
-            if power.emulator == power.own_key:  # and not another analysis's, which is finished
-                runs = [
-                    self._resource(RUN, given, Path(name)) for given, name in first_shards(power)
-                ]
-                tasks.append(self._resource(FIT, {"power": power}, Path(power.path.name), runs))
-        return list(dict.fromkeys(tasks))
+        return prerequisites_of(self.problem, self._resource)
 
     def _resource(
-        self, stage: Stage, given: Mapping[str, Any], path: Path, after: Sequence[Task] = ()
+        self, stage: Stage, given: Mapping[str, Any], path: Path, after: Sequence[Task]
     ) -> Task:
         wildcards = {"survey": path.parent.as_posix(), "file": path.name}
         return self._task(stage, Call(stage.function, **given), {}, after, wildcards)
@@ -311,13 +281,7 @@ class Source(ABC):
 
     def _shard_size(self, count: int, if_costly: int) -> int:
         assert self.simulator
-        quick = min(max(CHEAP_SHARD_SIZE, count // CHEAP_SHARDS), MAX_SHARD_SIZE)
-        if part := self.simulator.map_part:
-            quick = min(
-                quick, max(SHARD_PIXELS // math.prod(part.shape), count // MOST_MAP_SHARDS, 1)
-            )
-        few = self._few_shards or self.simulator.cheap
-        return quick if few else min(max(if_costly, 1), quick)
+        return default_shard_size(self.simulator, count, if_costly, few_shards=self._few_shards)
 
     def _key(self, stage: Stage, call: Call) -> str:
         return call.key if stage.permanent else digest(call.key, __version__)
@@ -335,12 +299,7 @@ class Source(ABC):
         name = pattern.format(**wildcards, key=key)
         if name not in self.tasks:
             tried = any(isinstance(leaf, Model) and leaf.trial for leaf in call.leaves())
-            runs_it = stage.needs_trial and stage.runs not in (
-                Runs.HERE,
-                Runs.ON_CPU,
-                Runs.ON_CORES,
-            )
-            if tried and runs_it and self.trial:
+            if tried and stage.waits_for_trial and self.trial:
                 after = [*after, self.trial]
             path = within(self.stored.root, pattern.format(**wildcards, key=self.stored_as(key)))
             self.tasks[name] = Task(stage, call, key, path, name, wildcards, part, after)

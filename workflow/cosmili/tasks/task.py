@@ -49,6 +49,11 @@ class Stage:
     def name(self) -> str:
         return self.rule or self.function.partition(":")[2]
 
+    @property
+    def waits_for_trial(self) -> bool:
+        """Whether it runs a simulator that it is given, and does not merely read its options."""
+        return self.needs_trial and self.runs not in (Runs.HERE, Runs.ON_CPU, Runs.ON_CORES)
+
 
 class Call:
     """A function with its arguments, in which tasks stand for their outputs."""
