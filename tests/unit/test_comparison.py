@@ -3,7 +3,8 @@ import json
 import numpy as np
 import pytest
 
-from cosmili import comparison
+from cosmili.comparison import findings
+from cosmili.comparison.entries import open_entry
 from cosmili.core.formats import FORMAT_VERSION
 from cosmili.readers.chains import ChainSettings
 from cosmili.statistics.overlap import share_data
@@ -21,7 +22,7 @@ STATISTICS = {name: {"name": name, "of": "map"} for name in ("power", "peaks")} 
 @pytest.fixture
 def results(tmp_path, monkeypatch):
     """A results folder with a method for each part and statistic, and `all` for everything."""
-    monkeypatch.setattr(comparison, "tension", lambda *_: 1.0)
+    monkeypatch.setattr(findings, "tension", lambda *_: 1.0)
     prior = {"parameters": {"a": {"normal": [0, 1]}}}
     methods = {name: {"data": [name]} for name in PARTS} | {"all": {}}
     manifest = {"format": FORMAT_VERSION, "prior": prior, "training_prior": prior}
@@ -51,11 +52,11 @@ def results(tmp_path, monkeypatch):
 )
 def test_results_that_share_observed_data_get_no_tension(results, first, second, shared):
     given = (f"{results}{each}" for each in (first, second))
-    entries = [comparison.open_entry(each, ChainSettings()) for each in given]
-    (pair,) = comparison.compare(entries, ["a"])["pairs"]
+    entries = [open_entry(each, ChainSettings()) for each in given]
+    (pair,) = findings.compare(entries, ["a"])["pairs"]
     assert (pair["same_data"], pair["shared_data"]) == (False, shared)
     assert ("tension" in pair) != shared
-    assert ("not independent" in comparison.pair_in_words(pair)) == shared
+    assert ("not independent" in findings.pair_in_words(pair)) == shared
 
 
 @pytest.mark.parametrize("size", [10, 1000, 100_000])

@@ -10,7 +10,7 @@ from cosmili.core.chain import Chain
 from cosmili.core.marginals import Normal, Uniform
 from cosmili.core.prior import Prior
 from cosmili.diagnostics.limits import constraint
-from cosmili.readers.chains import Draws
+from cosmili.readers.chain_formats import Draws
 from cosmili.report.tables import cell
 from cosmili.report.tension import independent, tension
 from cosmili.sampling.best_fit import best_fit, chi_square

@@ -2,7 +2,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 
-from cosmili.readers.chains import Draws
+from cosmili.readers.chain_formats import Draws
 from cosmili.report.triangle import comparison_figure
 
 

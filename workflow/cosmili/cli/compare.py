@@ -5,7 +5,8 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from cosmili import comparison
+from cosmili.comparison import findings
+from cosmili.comparison.entries import distinct, open_entry
 from cosmili.core.errors import InputError
 from cosmili.core.sections import as_words
 from cosmili.pipeline.stages.plot import draw_figures
@@ -36,15 +37,15 @@ def compare_results(
         raise InputError(f"{output} holds other files. Name another folder with --output.")
     pairs = dict(pair.split("=") for pair in as_words(list(rename)))
     settings = ChainSettings(rename=pairs, burn_in=burn_in)
-    entries = comparison.distinct([comparison.open_entry(each, settings) for each in given])
-    names = comparison.choose_parameters(entries, as_words(list(parameters)))
-    found, labels = comparison.compare(entries, names), comparison.labels_of(entries, names)
+    entries = distinct([open_entry(each, settings) for each in given])
+    names = findings.choose_parameters(entries, as_words(list(parameters)))
+    found, labels = findings.compare(entries, names), findings.labels_of(entries, names)
     table = {"comparison": found["chains"]}
     yield tables.terminal_table({"observations": table, "simulations": {}}).strip()
     for entry in entries:
         if lacking := [name for name in names if name not in entry.draws.values]:
             yield f"{entry.title} lacks {', '.join(lacking)}."
-    yield from ("\n" + comparison.pair_in_words(pair) for pair in found["pairs"])
+    yield from ("\n" + findings.pair_in_words(pair) for pair in found["pairs"])
     write_json(output / "comparison.json", found)
     (output / "constraints.csv").write_text(tables.csv_table(table), encoding="utf-8")
     latex = tables.latex_table(table, drawable(labels))

@@ -10,7 +10,8 @@ from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError
 from cosmili.core.gaussians import Gaussians
 from cosmili.core.marginals import Marginal
-from cosmili.readers.chains import Draws, OtherChain
+from cosmili.readers.chain_formats import Draws
+from cosmili.readers.chains import OtherChain
 from cosmili.sampling.weights import effective_size, systematic_resample
 
 MAX_MASS_OUTSIDE = 0.002

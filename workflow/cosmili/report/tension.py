@@ -13,7 +13,7 @@ import scipy
 from cosmili.core.arrays import Array
 from cosmili.core.circle import circular_mean, unwrapped
 from cosmili.core.gaussians import MOST_POINTS, Gaussians
-from cosmili.readers.chains import Draws
+from cosmili.readers.chain_formats import Draws
 from cosmili.sampling.weights import effective_size, systematic_resample
 
 DRAWS, WIDENINGS = 100_000, (1, 1.5, 2.5, 4, 8, 16, 32)

@@ -16,7 +16,8 @@ from cosmili.core.circle import circular_mean, unwrapped
 from cosmili.core.quiet import quietly
 from cosmili.plotting.style import GREY, plain
 from cosmili.problem.columns import Columns
-from cosmili.readers.chains import Draws, OtherChain
+from cosmili.readers.chain_formats import Draws
+from cosmili.readers.chains import OtherChain
 from cosmili.report.options import Appearance
 from cosmili.report.style import PALETTE, drawable, method_colours
 from cosmili.report.tables import presentable

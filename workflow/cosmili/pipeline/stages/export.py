@@ -9,7 +9,7 @@ from cosmili.core.arrays import Array
 from cosmili.core.chain import Chain, moments
 from cosmili.core.errors import InputError
 from cosmili.problem.columns import Columns
-from cosmili.readers.chains import BLIND
+from cosmili.readers.chain_formats import BLIND
 from cosmili.storage.atomic import published
 from cosmili.storage.chains import chain_file
 

@@ -1,0 +1,1 @@
+"""Several results or outside chains, side by side."""
