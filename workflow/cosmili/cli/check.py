@@ -22,7 +22,7 @@ from cosmili.problem.observer import Observer
 from cosmili.problem.simulations import CheapImported, Imported, check_same_shape
 from cosmili.problem.suite import Suite
 from cosmili.simulators.options import SimulatorOptions
-from cosmili.tasks.emulators import FIT
+from cosmili.tasks.prerequisites import FIT
 from cosmili.tasks.source import Source
 from cosmili.tasks.task import run_here
 from cosmili.tasks.trial import try_contract

@@ -12,7 +12,7 @@ from cosmili.pipeline.planning.tasks import PLAN, plan_key
 from cosmili.pipeline.sets import reusable_counts
 from cosmili.problem.simulations import Designs
 from cosmili.simulators.own.options import own_in
-from cosmili.tasks.source import CHEAP_SHARD_SIZE, MAX_SHARD_SIZE
+from cosmili.tasks.shard_sizes import CHEAP_SHARD_SIZE, MAX_SHARD_SIZE
 
 
 def advise_on_count(graph: Graph, settings: dict[str, Any]) -> bool:

@@ -12,9 +12,9 @@ from cosmili.pipeline.job import BUDGET, DEVICE
 from cosmili.pipeline.planning.site import Site, may_use_gpus, slurm_name
 from cosmili.pipeline.profile import Profile
 from cosmili.simulators.own.options import own_in
+from cosmili.tasks.prerequisites import DOWNLOAD, ENVIRONMENT
 from cosmili.tasks.pretraining import COMPARE_SHAPES
 from cosmili.tasks.shared import OBSERVE
-from cosmili.tasks.source import DOWNLOAD, ENVIRONMENT
 from cosmili.tasks.task import Runs, Stage
 
 MEM_MB, RUNTIME = 4000, 120
