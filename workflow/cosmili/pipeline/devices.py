@@ -22,7 +22,7 @@ from cosmili.core.keys import digest
 
 VISIBLE, USABLE = "CUDA_VISIBLE_DEVICES", "COSMILI_GPUS"
 CPU, ANY_GPU = "cpu", "gpu"
-TRIAL = "import sys; from cosmili.core.allocation import use_gpu; use_gpu(sys.argv[1])"
+TRIAL = "import sys; from cosmili.core.gpu import use_gpu; use_gpu(sys.argv[1])"
 SECONDS_TO_TRY, SECONDS_BETWEEN_LOOKS = 300, 0.1
 
 
