@@ -31,8 +31,11 @@ Theta = npt.ArrayLike | Mapping[str, npt.ArrayLike]
 
 
 class ConfiguredSimulator:
-    """Theta has a column for every parameter in `names`, fixed ones included. Data are an array
-    or, if they are in parts, a dictionary. No statistics are computed."""
+    """The simulator of one config file.
+
+    Theta has a column for every parameter in `names`, fixed ones included. Data are an array or, if
+    they are in parts, a dictionary. No statistics are computed.
+    """
 
     def __init__(self, config: Path) -> None:
         graph, _ = open_graph(read_configs([config]), config.parent)
@@ -48,7 +51,7 @@ class ConfiguredSimulator:
         return f"ConfiguredSimulator(names={self.names}, observations={observations})"
 
     def observation(self, name: str) -> Array | Parts:
-        """As a run analyses it: with the scale cuts, and for a mock with the same noise."""
+        """The data as a run analyses them: after the scale cuts, and with a mock's own noise."""
         analysis, observer = self._analysis, self._observer
         if name not in (known := analysis.observations):
             raise InputError(f"there is no observation '{name}'. {suggestion(name, known)}")
@@ -62,7 +65,10 @@ class ConfiguredSimulator:
         return self._shown(observer.shapes.stored.split(x[0]))
 
     def simulate(self, theta: Theta, seeds: npt.ArrayLike | None = None) -> Array | Parts:
-        """For one theta or for rows, with a seed for each or else fresh noise. Failures are NaN."""
+        """Data for one theta or for rows of it. Failed rows are NaN.
+
+        Each row takes its noise from its entry of `seeds`. By default the noise is fresh.
+        """
         theta, layout = self._by_position(theta), self._observer.shapes.stored
         rows = np.atleast_2d(theta)
         if seeds is None:
@@ -94,7 +100,7 @@ class ConfiguredSimulator:
 
     @cached_property
     def _model(self) -> Model:
-        """The user's code is tried first, unless a run has done that."""
+        """The simulator, adapted to what its trial found. The trial is run first if need be."""
         shared = self._graph.shared
         model = replace(shared.model("log_likelihood"), trial=None)
         if not (trial := shared.trial):
@@ -124,7 +130,7 @@ class ConfiguredSimulator:
         return Observer.of(self._analysis.data_plan, layout, options)
 
     def _by_position(self, theta: Any) -> Array:
-        """Also from a dictionary, or from pandas' tables and rows, by their names."""
+        """Theta as an array. A dictionary, or a table or row of pandas, is read by its names."""
         if hasattr(theta, "keys") and any(isinstance(key, str) for key in theta.keys()):  # noqa: SIM118
             if missing := [name for name in self.names if name not in theta]:
                 raise InputError(f"theta lacks {', '.join(missing)}.")

@@ -34,7 +34,7 @@ Data = npt.ArrayLike | Mapping[str, npt.ArrayLike]  # one array, or each part un
 
 
 class Results:
-    """Theta always has a column for every parameter in `names`, fixed ones included."""
+    """A finished analysis. Theta has a column for every name in `names`, fixed ones included."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -63,7 +63,7 @@ class Results:
         return json.loads(self._existing("summary.json").read_text())
 
     def observation(self, name: str) -> Array | Parts:
-        """A dictionary, if the data are in parts or have statistics."""
+        """The analysed data: an array or, if they have parts or statistics, a dictionary."""
         stored = np.load(
             self._existing(_entry(self._manifest["observations"], name, "observation"))
         )
@@ -144,7 +144,7 @@ class Results:
 
     @cached_property
     def _suite(self) -> SimulationSet | None:
-        """An imported training set, which alone tells what distribution the estimators assumed."""
+        """The training set if it was imported, since its design must then be learned from it."""
         paths = self._manifest["simulations"]
         return self.simulations if paths and Path(paths[0]).stem == "imported" else None
 
@@ -155,7 +155,7 @@ class Results:
         return design_of(self._suite, self._training_prior) if self._suite else None
 
     def _faults(self, method: str, chain: Chain, x: Array) -> list[str]:
-        """Why this chain would fail for lying beyond what the estimator has learned."""
+        """The reasons why this chain lies beyond what the estimator has learned, if it does."""
         from cosmili.diagnostics.reach import check_network
 
         count = self._suite.independent if self._suite else None

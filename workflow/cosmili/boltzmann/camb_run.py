@@ -96,7 +96,7 @@ def _nonlinear_model(power: Power, point: dict[str, float]) -> dict[str, Any]:
 
 
 def _extended(log_k: Array, log_power: Array) -> Array:
-    """At LOG_K, as power laws beyond the wavenumbers that were computed."""
+    """The spectra at LOG_K, continued as power laws beyond the wavenumbers that were computed."""
     inside = np.clip(LOG_K, log_k[0], log_k[-1])
     slopes = np.diff(log_power) / np.diff(log_k)
     slope = np.where(log_k[0] > LOG_K, slopes[:, :1], slopes[:, -1:])

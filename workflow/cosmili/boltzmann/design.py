@@ -14,7 +14,7 @@ from cosmili.boltzmann.ranges import is_served
 from cosmili.core.arrays import Array
 from cosmili.cosmology.parameters import Values
 
-# For each parameter that varies within a run. Halofit is less smooth, and costs next to nothing.
+# Spectra per parameter that varies within a run. Halofit is less smooth, and costs next to nothing.
 SPECTRA_PER_FAST = {"hmcode2016": 3, "hmcode2020": 3, "halofit": 7}
 CANDIDATES, BATCH = 64, 256
 # Real data put their posteriors well within these. Elsewhere the fit may be rougher.
@@ -26,7 +26,7 @@ POSITIVE = ("Omega_c", "Omega_m", "omega_c", "A_s", "sigma8", "S8")
 
 
 def runs(power: Power) -> Iterator[dict[str, Array]]:
-    """Without end. Each has the completed values of its spectra."""
+    """An endless sequence of runs, each as the completed values of its spectra."""
     from scipy.stats import qmc
 
     box = power.box
@@ -52,7 +52,7 @@ def runs(power: Power) -> Iterator[dict[str, Array]]:
 
 
 def rough_sigma8(values: Values) -> Any:
-    """Within 10% for ordinary cosmologies: a fit to CAMB's, where only A_s is known."""
+    """σ8 or, where only A_s is known, a fit that is within 10% for ordinary cosmologies."""
     if "A_s" not in values:
         return values["sigma8"]
     matter = values["omega_c"] + values["omega_b"]
@@ -78,7 +78,7 @@ def _density(values: Values) -> Array:
 
 
 def _spread(name: str, low: float, high: float, unit: Array) -> Array:
-    """Crowded towards the edges, where a fit is weakest, and towards small positive values."""
+    """Maps `unit` to the range, crowding the edges, where fits are weakest, and small values."""
     unit = (unit + np.sin(np.pi / 2 * unit) ** 2) / 2
     if name not in POSITIVE:
         return low + unit * (high - low)

@@ -82,13 +82,13 @@ def inputs_of(values: Values) -> tuple[jax.Array, jax.Array]:
 
 
 def units_of(values: Values) -> jax.Array:
-    """Of the NUMBERS, so that they do not vary with the amplitude."""
+    """The units in which the NUMBERS are fitted, so that they do not vary with the amplitude."""
     sigma8 = rough_sigma8(values)
     return jnp.stack([sigma8, sigma8**2, 1.0])
 
 
 def camb_universe(given: Values, row: Array, redshifts: Array) -> Universe:
-    """With the spectrum that CAMB itself gave at these redshifts."""
+    """A universe with the spectrum that CAMB itself gave at these redshifts."""
     numbers, (log_power,) = split(row[None])
     values = with_sigma8(with_usual_neutrinos(given), numbers["sigma8"][0])
     cosmo = of_values(values)
@@ -108,8 +108,11 @@ def camb_universe(given: Values, row: Array, redshifts: Array) -> Universe:
 def _interpolated(
     redshifts: Array, table: jax.Array, position: Callable[[jax.Array], jax.Array]
 ) -> Callable[..., jax.Array]:
-    """`table` is ln(Δ² / D²), and `position` the index of ln k in h/Mpc. Beyond the last redshift
-    only the growth goes on."""
+    """A universe's `power`, from a `table` of ln(Δ² / D²) over redshift and wavenumber.
+
+    `position` gives the fractional index of ln k in h/Mpc. Beyond the last redshift only the growth
+    goes on.
+    """
 
     def power(multipoles: Array, z: Array, chi: jax.Array, growth: jax.Array) -> jax.Array:
         rows = spline_basis(np.log1p(redshifts))(np.log1p(np.minimum(z, redshifts[-1]))) @ table

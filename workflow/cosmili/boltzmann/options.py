@@ -52,7 +52,7 @@ class Power(Section):
 
     @model_serializer(mode="wrap")
     def _dump(self, dump: SerializerFunctionWrapHandler, info: SerializationInfo) -> Any:
-        """Any emulator of this accuracy will do, so the choice of one changes no simulation."""
+        """Keeps the choice of emulator out of keys, since any of this accuracy will do."""
         hidden = ("box", "emulator") if (info.context or {}).get("form") else ()
         return {key: value for key, value in dump(self).items() if key not in hidden}
 
@@ -76,12 +76,12 @@ class Power(Section):
 
     @property
     def own_key(self) -> str:
-        """Of the emulator that is fitted for this very box."""
+        """The key of the emulator that is fitted for this very box."""
         return digest(self.runs_key, self.accuracy)
 
     @property
     def first_runs(self) -> int:
-        """A shard for each parameter that the transfer functions depend on."""
+        """How many runs to start with: a shard for each parameter of the transfer functions."""
         return RUNS_PER_SHARD * max(len(varying(self.box, fast=False)), 1)
 
     @property
@@ -94,7 +94,7 @@ class Power(Section):
 
 
 def with_usual_neutrinos(given: Values) -> dict[str, Any]:
-    """Completed."""
+    """The `completed` values, with a neutrino mass of 0.06 eV unless one is given."""
     return completed(given, USUAL_NEUTRINO_MASS / EV_PER_OMEGA_NU)
 
 

@@ -16,7 +16,7 @@ from cosmili.core.arrays import Array
 ROWS_TO_SEARCH, EVALUATIONS = 900, 70
 # The logarithms of the noise's variance, of its growth with remoteness and of the inverse widths.
 NOISE, GROWTH, SHARPNESS = (-18.0, (-24, -4)), (4.0, (0, 32)), (-2.5, (-8, 1.5))
-STEPS = np.array([4.0, 8.0])  # of the first two, for each of the optimiser's
+STEPS = np.array([4.0, 8.0])  # how far the first two move in a unit step of the optimiser
 TREND_FALLOFF = 3.0
 
 
@@ -28,7 +28,7 @@ class Process(NamedTuple):
     trend: Array  # its first row is the constant
 
     def __call__(self, x: Any) -> Any:
-        """At one row of inputs, in NumPy or in JAX."""
+        """The outputs at one row of inputs, in NumPy or in JAX."""
         point = (x - self.centre) @ self.metric
         squares = np.sum(self.nodes**2, axis=1) + point @ point - 2 * point @ self.nodes.T
         return (
@@ -42,7 +42,7 @@ class Process(NamedTuple):
 
     @classmethod
     def fit(cls, x: Array, y: Array, remoteness: Array, groups: Array) -> tuple[Self, Array]:
-        """And each row's error, had all the rows of its group been held out."""
+        """The fitted process, and each row's error had all the rows of its group been held out."""
         centre, sd = x.mean(axis=0), x.std(axis=0)
         scale = np.divide(1, sd, out=np.zeros_like(sd), where=sd > 1e-9)
         standard = (x - centre) * scale
@@ -62,19 +62,19 @@ class Process(NamedTuple):
 
 
 def nearness(remoteness: Array) -> Array:
-    """The weight of a row's errors, beside the least remote row's."""
+    """The weight of each row's errors, relative to that of the least remote row."""
     return np.exp(-TREND_FALLOFF * (remoteness - remoteness.min()))
 
 
 def _matern(squares: Any) -> tuple[Any, Any]:
-    """Of order 7/2 at squared distances, and −2 times its derivative by them."""
+    """The Matérn 7/2 kernel at squared distances, and −2 times its derivative by them."""
     xp = squares.__array_namespace__()
     decay = xp.exp(-(r := xp.sqrt(7 * squares)))
     return (1 + r * (1 + r * (0.4 + r / 15))) * decay, 7 / 15 * (3 + r * (3 + r)) * decay
 
 
 def _inverse(kernel: Array, noise: Array) -> tuple[Array, float]:
-    """Of their sum, and its log determinant."""
+    """The inverse and the log determinant of the kernel with the noise on its diagonal."""
     root, _ = lapack.dpotrf(kernel + np.diag(noise), lower=True, overwrite_a=True)
     log_determinant = 2 * np.log(np.diag(root)).sum()
     lower, _ = lapack.dpotri(root, lower=True, overwrite_c=True)

@@ -30,7 +30,7 @@ DIGITS, ROUNDING = 8, 1e-7
 
 
 def box_of(extremes: Values) -> Box:
-    """That which holds these rows of the given parameters, with the defaults of the others."""
+    """The box that holds these rows of the given parameters, and the defaults of the others."""
     with np.errstate(all="ignore"):
         values = with_usual_neutrinos(extremes)
     names = [next((name for name in group if name in extremes), group[0]) for group in COSMOLOGY]
@@ -44,7 +44,7 @@ def box_of(extremes: Values) -> Box:
 
 
 def within(box: Box, values: Values) -> Any:
-    """For completed values, in NumPy or in JAX. A name that they lack is passed over."""
+    """Whether completed values, of NumPy or JAX, lie in the box. Missing names are ignored."""
     tests = (
         (values[name] >= low - ROUNDING * abs(low)) & (values[name] <= high + ROUNDING * abs(high))
         for name, (low, high) in box.items()
@@ -54,7 +54,7 @@ def within(box: Box, values: Values) -> Any:
 
 
 def is_possible(values: Values) -> Any:
-    """Physical, and with a time when matter dominated."""
+    """Whether a cosmology is physical, and had a time when matter dominated."""
     return is_physical(values) & (values["w0"] + values["wa"] < 0)
 
 
@@ -63,7 +63,7 @@ def is_served(box: Box, values: Values) -> Any:
 
 
 def check_served(draws: Values) -> float:
-    """Returns the share of these draws from the prior that is impossible, and so left out."""
+    """Refuses a prior that CAMB cannot serve. Returns the impossible share, which is left out."""
     with np.errstate(all="ignore"):
         values = with_usual_neutrinos(draws)
     possible = np.atleast_1d(is_possible(values))

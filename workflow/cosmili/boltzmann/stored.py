@@ -19,15 +19,16 @@ def write_emulator(path: Path, about: dict[str, Any], arrays: dict[str, Array]) 
 
 
 def read_about(path: Path) -> dict[str, Any]:
-    """Its `model`, `box` and `accuracy`, and the `error` and the `runs` that it came to."""
+    """An emulator's `model`, `box` and `accuracy`, and the `error` and `runs` that it reached."""
     with np.load(path) as stored:
         return json.loads(str(stored["about"]))
 
 
 def with_emulator(power: Power, extremes: Values) -> Power:
-    """For rows of the given parameters that span the priors.
+    """The settings with a box and an emulator, for `extremes` that span the priors.
 
-    Unless its own is there, it takes the oldest that will do, so that the choice stays the same.
+    Unless its own emulator is there, it takes the oldest that will do, so that the choice stays the
+    same.
     """
     power = power.model_copy(update={"box": box_of(extremes)})
     finished = sorted(EMULATORS.glob("*.npz"), key=lambda path: path.stat().st_mtime)

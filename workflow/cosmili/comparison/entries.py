@@ -17,6 +17,8 @@ from cosmili.results import Results
 
 @dataclass(frozen=True)
 class Entry:
+    """One chain of the comparison, with what its results folder tells of it."""
+
     title: str
     draws: Draws
     result: dict[str, Any] = field(default_factory=dict)  # from summary.json, if it is cosmili's
@@ -26,7 +28,7 @@ class Entry:
 
 
 def open_entry(given: str, settings: ChainSettings) -> Entry:
-    """`[TITLE=]FOLDER[:OBSERVATION][/METHOD]`, or `[TITLE=]CHAIN`."""
+    """Opens an argument `[TITLE=]FOLDER[:OBSERVATION][/METHOD]` or `[TITLE=]CHAIN`."""
     title, _, place = ("", "", given) if Path(given).exists() else given.rpartition("=")
     folder, _, choice = (place, "", "") if Path(place).exists() else place.partition(":")
     if (Path(folder).expanduser() / "manifest.json").exists():
@@ -37,6 +39,7 @@ def open_entry(given: str, settings: ChainSettings) -> Entry:
 
 
 def distinct(entries: Sequence[Entry]) -> list[Entry]:
+    """The entries, with a number added to each title that is already taken."""
     seen, found = Counter[str](), []
     for entry in entries:
         seen[entry.title] += 1

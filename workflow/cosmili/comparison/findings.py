@@ -23,7 +23,7 @@ USUAL = ("S8", "Omega_m", "sigma8", "w0", "wa", "h")
 
 
 def choose_parameters(entries: Sequence[Entry], asked: Sequence[str]) -> list[str]:
-    """By default those that all have, or else those that any two have."""
+    """The parameters that were asked for or, by default, those that the most chains share."""
     counts = Counter(name for entry in entries for name in entry.draws.values)
     for name in asked:
         if name not in counts:
@@ -34,7 +34,7 @@ def choose_parameters(entries: Sequence[Entry], asked: Sequence[str]) -> list[st
         lists = "; ".join(f"{e.title} has {', '.join(e.draws.values)}" for e in entries)
         raise InputError(f"no two share a parameter: {lists}. Use --rename THEIRS=OURS.")
     shared = [name for name, count in counts.items() if count == most]
-    # Not the twins, such as H0 beside h, that were added for matching alone.
+    # Leave out the names, such as H0 beside h, that were derived only so that chains match.
     written = [name for name in shared if any(name in each.draws.labels for each in entries)]
     shared = [name for name in shared if name in (*USUAL, *written)] or shared
     shared.sort(key=lambda name: (*USUAL, name).index(name))
@@ -77,6 +77,7 @@ def pair_in_words(pair: dict[str, Any]) -> str:
 
 
 def _twins(entries: Sequence[Entry], names: list[str]) -> set[str]:
+    """The names that are functions of an earlier one alone, as H0 is of h."""
     chains = [each.draws for each in entries if set(names) <= set(each.draws.values)][:1]
     return {b for a, b in combinations(names, 2) if b not in independent(chains, [a, b])}
 

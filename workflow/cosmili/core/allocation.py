@@ -1,8 +1,8 @@
-"""What the running job was given."""
+"""The cores and the memory that the running job was given."""
 
 import os
 
-# Python, torch and the blocks that are being read.
+# The bytes that Python, torch and the blocks being read take in any training job.
 BASE_MEMORY = 550 * 10**6
 # Training takes this many bytes for each value: of the sample that preprocessing is fitted to, of a
 # set that it holds (up to three forms of it, and a shuffled copy), and of a batch.
@@ -12,7 +12,7 @@ MEMORY_VARIABLE = "COSMILI_MEM_MB"
 
 
 def job_threads() -> int:
-    """Snakemake sets OMP_NUM_THREADS to the rule's threads."""
+    """The job's cores. Snakemake sets OMP_NUM_THREADS to the rule's threads."""
     return int(os.environ.get("OMP_NUM_THREADS") or os.cpu_count() or 1)
 
 
@@ -22,7 +22,7 @@ def thread_variables(threads: int) -> dict[str, str]:
 
 
 def job_memory() -> int | None:
-    """In bytes."""
+    """The job's memory in bytes, or None if it has no limit."""
     return int(os.environ[MEMORY_VARIABLE]) * 10**6 if MEMORY_VARIABLE in os.environ else None
 
 

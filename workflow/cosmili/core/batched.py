@@ -30,11 +30,11 @@ class _Bounds(NamedTuple):
 
 
 def batched(function: Callable[..., jax.Array], block: int) -> Callable[..., Array]:
-    """A function of one row, for NumPy arrays of any number of rows.
+    """Compiles a JAX function of one row into one of NumPy arrays with any number of rows.
 
-    They go through in padded blocks of one size, so that it compiles once and a row's result does
-    not depend on its company. Choose `block` so that a block's intermediate arrays stay in a CPU's
-    cache. Large rows get smaller blocks. On a GPU, a shard has a size of its own.
+    The rows go through in padded blocks of one size, so that it compiles once and a row's result
+    does not depend on the other rows. Choose `block` so that a block's intermediate arrays stay in
+    a CPU's cache. Large rows get smaller blocks. On a GPU, blocks are fitted to the shard.
     """
     compiled = jax.jit(jax.vmap(function), compiler_options=_compiler_options())
     if on_gpu := jax.default_backend() != "cpu":
@@ -65,7 +65,7 @@ def device_memory() -> int:
 
 
 def _compiler_options() -> dict[str, int]:
-    """Timing rival kernels is most of the work of compiling for a GPU, and gains little here."""
+    """Turns off a GPU's autotuning, which takes most of the compile time and gains little here."""
     option = "xla_gpu_autotune_level"
     chosen = option in os.environ.get("XLA_FLAGS", "")
     return {option: 0} if jax.default_backend() == "gpu" and not chosen else {}

@@ -21,5 +21,5 @@ class Bounds:
         return {n: circular_mean(values[n], ends, weights) for n, ends in self.periodic.items()}
 
     def around(self, values: dict[str, Array], centres: dict[str, Array]) -> dict[str, Array]:
-        """With each periodic parameter in one piece, so that its moments mean something."""
+        """The values, with each periodic one unwrapped about its centre so that it has moments."""
         return values | {n: unwrapped(values[n], e, centres[n]) for n, e in self.periodic.items()}

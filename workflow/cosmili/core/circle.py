@@ -6,13 +6,13 @@ from cosmili.core.arrays import Array
 
 
 def circular_mean(values: Array, ends: tuple[float, float], weights: Array | None = None) -> Array:
-    """Along the last axis, and within the range."""
+    """The mean on the circle, taken along the last axis. It lies between the `ends`."""
     low, period = ends[0], ends[1] - ends[0]
     arrows = np.exp(2j * np.pi * (values - low) / period)
     return low + np.angle(np.average(arrows, axis=-1, weights=weights)) / (2 * np.pi) % 1 * period
 
 
 def unwrapped(values: Array, ends: tuple[float, float], centre: Array | float) -> Array:
-    """Moved by whole periods to lie within half a one of `centre`."""
+    """The values, moved by whole periods to lie within half a period of `centre`."""
     period = ends[1] - ends[0]
     return values - period * np.round((values - centre) / period)

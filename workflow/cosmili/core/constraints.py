@@ -17,7 +17,7 @@ SIGNS = {
 
 
 def terms_of(constraint: str) -> list[str]:
-    """Expressions, with a sign between each two."""
+    """The constraint split into expressions, with a sign between each two."""
     terms = re.split(f"({'|'.join(SIGNS)})", constraint)
     if len(terms) < 3:
         raise InputError(f"'{constraint}' is no inequality. Write one such as w0 + wa < 0.")

@@ -46,12 +46,12 @@ def evaluate(expression: str, values: Mapping[str, Array]) -> Array:
 
 
 def names_used(expression: str) -> set[str]:
-    """Without those of the functions that it calls."""
+    """The names in an expression, other than those of the functions that it calls."""
     return set(re.findall(r"(?<![\w.])([A-Za-z_]\w*)\b(?!\s*\()", expression))
 
 
 def written_out(expression: str, definitions: Mapping[str, str]) -> str:
-    """With each defined name replaced. A definition may use those before it."""
+    """The expression with each defined name replaced. A definition may use those before it."""
     for name, definition in reversed(list(definitions.items())):
         pieces = re.split(rf"(?<![\w.]){name}\b(?!\s*\()", expression)
         expression = f"({definition})".join(pieces)

@@ -1,4 +1,4 @@
-"""What each row takes in a JAX program that was traced for a block of rows."""
+"""How much memory each row takes in a JAX program that was traced for a block of rows."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -8,17 +8,17 @@ from jax.extend.core import Jaxpr, Var, jaxprs_in_params
 
 
 def exchanged_values(program: Jaxpr, block: int) -> int:
-    """In the largest of its arguments and results."""
+    """The values per row in the largest of the program's arguments and results."""
     return _largest([*program.invars, *program.outvars], block)
 
 
 def working_values(program: Jaxpr, block: int) -> int:
-    """In the largest array that it works out."""
+    """The values per row in the largest array that the program computes."""
     return _largest(_intermediates(program), block)
 
 
 def peak_bytes(program: Jaxpr, block: int) -> int:
-    """The most that are in use at once, if it ran as written. Compiling usually saves some."""
+    """The most bytes per row in use at once, if it ran as written. Compiling usually saves some."""
 
     def size(variables: Iterable[Any]) -> int:
         return sum(
@@ -39,7 +39,7 @@ def peak_bytes(program: Jaxpr, block: int) -> int:
 
 
 def _values(variable: Any, block: int) -> int:
-    """None are a row's own in an array that all rows share."""
+    """The values per row in this array, or 0 if all rows share it."""
     shape = getattr(variable.aval, "shape", ())
     return math.prod(shape) // block if block in shape else 0
 

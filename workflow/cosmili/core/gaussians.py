@@ -19,7 +19,7 @@ class Gaussians:
 
     @classmethod
     def fit(cls, points: Array, independent: float) -> Self:
-        """To equally weighted points that are worth so many `independent` ones.
+        """Fits a mixture to equally weighted points whose effective number is `independent`.
 
         It takes as many components as the Bayesian information criterion allows.
         """
@@ -40,7 +40,7 @@ class Gaussians:
         return cls(best.weights_, centre + best.means_ @ root.T, roots)
 
     def log_density(self, points: Array) -> Array:
-        """For points of any leading shape."""
+        """The log density at points of any leading shape."""
         terms = []
         for share, mean, root in zip(self.shares, self.means, self.choleskys, strict=True):
             white = (points - mean) @ np.linalg.inv(root).T
@@ -49,7 +49,7 @@ class Gaussians:
         return scipy.special.logsumexp(terms, axis=0)
 
     def from_unit(self, unit: Array) -> Array:
-        """Rows of the unit cube as draws. The first column also picks the component."""
+        """Maps rows of the unit cube to draws. The first column also picks the component."""
         ends = np.cumsum(self.shares)
         chosen = np.minimum(np.searchsorted(ends, unit[:, 0]), len(ends) - 1)
         first = np.clip((ends[chosen] - unit[:, 0]) / self.shares[chosen], 1e-16, 1 - 1e-16)

@@ -104,7 +104,7 @@ def log_standard_normal(z: Array) -> Array:
 
 
 def _log_normal_mass(low: Array, high: Array) -> Array:
-    """ln(Φ(high) − Φ(low)), from whichever tail keeps the digits."""
+    """ln(Φ(high) − Φ(low)), computed in whichever tail keeps the digits."""
     mirrored = low > 0
     larger = scipy.special.log_ndtr(np.where(mirrored, -low, high))
     smaller = scipy.special.log_ndtr(np.where(mirrored, -high, low))

@@ -24,7 +24,10 @@ def part_name(name: object) -> str:
 
 
 def named_parts(result: Any) -> dict[str, Any] | None:
-    """A dictionary as it is, and a tuple of unlike arrays as x1, x2, ... None for one array."""
+    """What a simulator returned, by part, or None if it is one array.
+
+    A tuple of arrays of different shapes gets the names x1, x2, ..., unless it is a named tuple.
+    """
     if isinstance(result, Mapping):
         if not result:
             raise InputError("the simulator returned an empty dictionary.")
@@ -36,7 +39,7 @@ def named_parts(result: Any) -> dict[str, Any] | None:
 
 
 def texture_name(part: str) -> str:
-    """Under which a map's texture is stored in its place. No name of the user's has a space."""
+    """The name under which a map's texture is stored. Its space keeps it apart from the user's."""
     return f"{part} texture"
 
 
@@ -51,11 +54,14 @@ def missing_part(name: str, present: Iterable[str]) -> InputError:
 
 @dataclass(frozen=True)
 class Layout:
-    """A single part keeps its shape. Several are flattened, and joined in the order of their names,
-    so that the order in which they were given changes nothing."""
+    """The names and shapes of the parts in a row.
+
+    A single part keeps its shape. Several are flattened, and joined in the order of their names, so
+    that the order in which they were given changes nothing.
+    """
 
     shapes: dict[str, Shape]
-    # Those of the parts that were left out, in one simulation.
+    # The shapes, in one simulation, of the parts that were left out.
     unstored: dict[str, Shape] = field(default_factory=dict, compare=False)
 
     def __post_init__(self) -> None:
@@ -69,17 +75,17 @@ class Layout:
 
     @classmethod
     def of(cls, parts: Mapping[str, Array], unstored: Mapping[str, Shape] = {}) -> Self:
-        """Of parts with rows along their first axis."""
+        """The layout of parts that have their rows along the first axis."""
         return cls({name: rows.shape[1:] or (1,) for name, rows in parts.items()}, dict(unstored))
 
     @classmethod
     def read(cls, stored: Mapping[str, Any], shape: Iterable[int]) -> Self:
-        """From attributes that include `attributes`, and the shape of a row."""
+        """The layout that was stored as `attributes`, for rows of this shape."""
         return cls(stored.get("parts") or {WHOLE: shape}, stored.get("unstored", {}))
 
     @property
     def attributes(self) -> dict[str, Any]:
-        """None for one array without a name, which is stored as it always was."""
+        """What a shard stores of it. One array without a name needs nothing."""
         return {"parts": self.shapes, "unstored": self.unstored} if self.named else {}
 
     @property
@@ -88,7 +94,7 @@ class Layout:
 
     @property
     def shape(self) -> Shape:
-        """Of a row."""
+        """The shape of a row."""
         first, *others = self.shapes.values()
         return (self.size,) if others else first
 
@@ -100,13 +106,13 @@ class Layout:
         return Layout({name: self.shapes[name] for name in names})
 
     def join(self, parts: Mapping[str, Any]) -> Any:
-        """From the rows of each part, of NumPy or of JAX."""
+        """One array of rows from the rows of each part, in NumPy or in JAX."""
         flat = [parts[n].reshape(len(parts[n]), math.prod(s)) for n, s in self.shapes.items()]
         rows = flat[0].__array_namespace__().concat(flat, axis=1) if flat[1:] else flat[0]
         return rows.reshape(len(rows), *self.shape)
 
     def split(self, x: Any) -> dict[str, Any]:
-        """The inverse, with any number of leading axes. Also for tensors."""
+        """The inverse of `join`, for arrays or tensors with any number of leading axes."""
         if len(self.shapes) == 1:
             return dict.fromkeys(self.shapes, x)
         parts, start = {}, 0

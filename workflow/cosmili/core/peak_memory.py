@@ -8,7 +8,7 @@ import psutil
 
 
 class PeakMemory:
-    """The most that this process and all its children held together, as a scheduler counts it."""
+    """Within a `with` block, tracks as `mb` the peak memory of this process and its children."""
 
     def __init__(self) -> None:
         self.mb, self._ended = 0.0, threading.Event()

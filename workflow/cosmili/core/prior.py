@@ -66,7 +66,7 @@ class Prior:
 
     @cached_property
     def log_mass(self) -> float:
-        """Of the share of the uncut prior that satisfies the constraints."""
+        """The log of the share of the uncut prior that satisfies the constraints."""
         if not self.constraints:
             return 0.0
         rng, count = np.random.default_rng(0), min(COUNTED_ROWS, COUNTED_VALUES // len(self.names))
@@ -102,7 +102,7 @@ class Prior:
             )
 
     def normal_covariance(self) -> Array:
-        """That of the free parameters, if all are normal and have no bounds."""
+        """The covariance of the free parameters, if all are normal and have no bounds."""
         correlation = np.eye(self.dimensions)
         for block in self.blocks:
             assert isinstance(block, CorrelatedBlock)
@@ -115,14 +115,17 @@ class Prior:
         return np.all((free >= self.low) & (free <= self.high), axis=-1) & self.satisfies(theta)
 
     def reach(self, count: int) -> tuple[Array, Array]:
-        """How far down and up `count` draws go in each free parameter: if flat, to its bounds."""
+        """The lowest and highest value of each free parameter to expect among `count` draws.
+
+        A uniform or log-uniform parameter reaches its bounds.
+        """
         extreme = np.full(self.dimensions, scipy.special.ndtri(1 / (count + 1)))
         flat = [isinstance(getattr(m, "base", m), Uniform) for m in self.marginals]
         low, high = self._each("from_latent", np.stack([extreme, -extreme]))
         return np.where(flat, self.low, low), np.where(flat, self.high, high)
 
     def span(self, count: int) -> Array:
-        """Rows of theta all over that reach, of which many lie on its edges and in its corners."""
+        """Rows of theta all over `reach(count)`, many of them on its edges and in its corners."""
         unit = np.random.default_rng(0).uniform(-0.5, 1.5, (SPANNING_ROWS, self.dimensions))
         low, high = self.reach(count)
         return self.with_fixed(np.clip(low + unit * (high - low), low, high))

@@ -25,7 +25,7 @@ class CorrelatedBlock:
 
     @cached_property
     def log_mass(self) -> float:
-        """The share of the uncut Gaussian that lies within the bounds."""
+        """The log of the share of the uncut Gaussian that lies within the bounds."""
         if not any(normal.truncated for normal in self.normals):
             return 0.0
         from scipy.stats import multivariate_normal
@@ -35,7 +35,7 @@ class CorrelatedBlock:
         return float(np.log(max(mass, np.finfo(float).tiny)))
 
     def from_unit(self, unit: Array) -> Array:
-        """Draws of the uncut Gaussian."""
+        """Maps rows of the unit cube to draws of the uncut Gaussian."""
         # Not by BLAS, whose last digit depends on the number of rows, and so on the shard size.
         z = sum(
             normal[:, None] * column

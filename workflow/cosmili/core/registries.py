@@ -14,9 +14,13 @@ from cosmili.core.sections import Section
 
 
 class Registry:
+    """The built-ins that a section may name, and the kinds of user's code that it may give."""
+
     def __init__(self, registered: Sequence[str], own: Mapping[str, type[Section]]) -> None:
-        """Each built-in's `name` is a Literal of the names that it takes. The user's kinds are
-        told by a key of their own."""
+        """`registered` lists classes as module:name, each with a Literal of names as `name`.
+
+        `own` has a class for each kind of user's code, under the key that marks it.
+        """
         self.own, self.built_ins = own, dict[str, Any]()
         for path in registered:
             options = resolve_name(path)

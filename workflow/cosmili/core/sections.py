@@ -24,7 +24,7 @@ T = TypeVar("T", bound=BaseModel)
 
 
 def _as_number(given: Any) -> Any:
-    """YAML reads 5e4 as text, and `yes` as a truth value that would pass for 1."""
+    """Reads 5e4, which YAML takes for text, and refuses `yes`, which would pass for 1."""
     if isinstance(given, bool):
         raise InputError("expected a number, not true or false.")
     try:
@@ -65,7 +65,7 @@ class Section(BaseModel):
         extra="forbid",
         frozen=True,
         allow_inf_nan=False,
-        # Parsing them would add a fifth to the start of every job.
+        # Only for the schema, as parsing docstrings would add a fifth to every job's start.
         use_attribute_docstrings="cosmili.config.schema" in sys.modules,
         defer_build=True,
         serialize_by_alias=True,
@@ -115,7 +115,7 @@ class Section(BaseModel):
         return self.canonical()
 
     def without(self, *names: str) -> Self:
-        """With these settings back at their defaults."""
+        """A copy with these settings back at their defaults."""
         fields = type(self).model_fields
         return self.model_copy(
             update={name: fields[name].get_default(call_default_factory=True) for name in names}
@@ -141,7 +141,7 @@ class MethodSettings(Section):
 
 
 class Pinned(Section):
-    """Names files. It is dumped by their content for keys, and by their names for people."""
+    """A section that names files. It is dumped by their content for keys, by name for people."""
 
     @abstractmethod
     def by_content(self) -> Any: ...
@@ -156,7 +156,7 @@ class Pinned(Section):
 
 
 def _fields(section: BaseModel) -> dict[str, Any]:
-    """Unlike `dict(section)`, without its cached properties."""
+    """The section's fields. `dict(section)` would include its cached properties too."""
     return {name: getattr(section, name) for name in type(section).model_fields}
 
 
@@ -172,7 +172,7 @@ def found_in(value: Any, kind: Any) -> Iterator[Any]:
 
 
 def replaced_in(section: T, kind: Any, change: Callable[[Any], Any]) -> T:
-    """With every section of this kind changed, however deeply it lies in others."""
+    """A copy in which `change` is applied to every section of this kind, however deep."""
 
     def replaced(value: Any) -> Any:
         if isinstance(value, kind):

@@ -31,7 +31,7 @@ class ShardBlocks:
             _current.reset(token)
 
     def take(self, most: int) -> int:
-        """A block of at most so many rows. It is a power of two, so that smaller ones divide it."""
+        """Chooses and notes a block of at most `most` rows: a power of two, so that all nest."""
         block = 1 << (max(min(most, self._rows // LEAST_BLOCKS), 1).bit_length() - 1)
         self._taken.add(block)
         return block
@@ -41,13 +41,16 @@ _current: ContextVar[ShardBlocks | None] = ContextVar("shard", default=None)
 
 
 def current_shard() -> ShardBlocks | None:
-    """None in a forked worker too, which is given single rows."""
+    """The shard being simulated, or None. A forked worker has none, as it gets single rows."""
     shard = _current.get()
     return shard if shard and shard._process == os.getpid() else None
 
 
 def piece_rows(wanted: float, most: int, unit: int) -> int:
-    """Up to `wanted` and `most` rows, in whole units and whole blocks, of which at least one."""
+    """How many rows to simulate next: up to `wanted` and `most`, in whole units and blocks.
+
+    It is never less than one unit or block.
+    """
     if shard := current_shard():
         unit = math.lcm(unit, *(block for block in shard._taken if block <= MOST_OVERSIZE * most))
     return max(int(min(wanted, most)) // unit, 1) * unit

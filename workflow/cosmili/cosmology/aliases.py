@@ -44,7 +44,10 @@ def our_name(name: str) -> str:
 
 
 def with_derived(values: Mapping[str, Array], derived: Mapping[str, str]) -> dict[str, Array]:
-    """With all that follows from them, by the usual relations or these. No default is assumed."""
+    """The values, and all that follows from them by the usual relations or by `derived`.
+
+    No default is assumed for a parameter that is missing.
+    """
     found = dict(values)
     for name, expression in (*RELATIONS, *derived.items(), *RELATIONS):
         if name not in found and names_used(expression) & found.keys():

@@ -32,14 +32,14 @@ def distance_integral(z: Array) -> tuple[Array, Array]:
 
 
 def expansion_names(names: Sequence[str]) -> list[str]:
-    """Those of `names` that the expansion depends on. Ω_m may follow from other densities."""
+    """The `names` that the expansion depends on. Ω_m may follow from other densities."""
     follows = "Omega_m" not in names and {"Omega_c", "omega_c"} & set(names)
     known = names_in(*DARK_ENERGY, *(DENSITIES if follows else [("Omega_m",)]))
     return [name for name in names if name in known]
 
 
 def check_expansion_names(names: Sequence[str], others: Sequence[str], refusal: str) -> None:
-    """For a simulator that knows only the expansion and these `others`."""
+    """Refuses any parameter that neither sets the expansion nor is among `others`."""
     for name in names:
         if name not in (*others, *expansion_names(names)):
             hint = suggestion(name, ["Omega_m", *names_in(*DARK_ENERGY), *others])

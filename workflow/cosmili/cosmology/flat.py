@@ -25,13 +25,13 @@ class Universe(NamedTuple):
 
 
 def cosmology(given: Values, omega_nu: float) -> tuple[Cosmology, jax.Array]:
-    """And whether it is physical. The neutrinos, of density Ω_ν h², count as cold matter."""
+    """The cosmology, and whether it is physical. Neutrinos, of Ω_ν h², count as cold matter."""
     values = completed(given, omega_nu)
     return of_values(values), jnp.asarray(is_physical(values))
 
 
 def of_values(values: Values) -> Cosmology:
-    """Of completed ones."""
+    """The cosmology of values that have been `completed`."""
     return Cosmology(
         Omega_c=values["Omega_c"] + values["Omega_nu"],
         Omega_b=jnp.maximum(values["Omega_b"], FEWEST_BARYONS),
@@ -42,7 +42,7 @@ def of_values(values: Values) -> Cosmology:
 
 
 def fitted_universe(given: Values, omega_nu: float) -> Universe:
-    """With the fitting formulae of Eisenstein and Hu and of halofit."""
+    """A universe whose spectrum is from the fitting formulae of Eisenstein and Hu and halofit."""
     cosmo, physical = cosmology(given, omega_nu)
 
     def power(multipoles: Array, z: Array, chi: jax.Array, growth: jax.Array) -> jax.Array:

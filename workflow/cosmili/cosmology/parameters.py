@@ -30,9 +30,10 @@ def check_alternatives(names: Sequence[str]) -> None:
 
 
 def completed(given: Values, omega_nu: float = 0.0) -> dict[str, Any]:
-    """Under every name, with Planck 2015 for whatever is not given. `omega_nu` is Ω_ν h².
+    """The parameters under all their names, with Planck 2015's values for those not given.
 
-    Only a Boltzmann code can tell σ8 from A_s, so with A_s there is neither σ8 nor S8.
+    `omega_nu` is Ω_ν h². Only a Boltzmann code can tell σ8 from A_s, so with A_s there is neither
+    σ8 nor S8.
     """
     values = PLANCK_2015 | {"w0": given.get("w", -1.0), "wa": 0.0} | dict(given)
     h, m_nu = values["h"], values.setdefault("m_nu", omega_nu * EV_PER_OMEGA_NU)
@@ -59,7 +60,7 @@ def with_sigma8(values: Values, sigma8: Any) -> dict[str, Any]:
 
 
 def is_physical(values: Values) -> Any:
-    """Of completed values."""
+    """Whether `completed` values have no negative density or amplitude, and some matter."""
     densities = (values["Omega_c"] >= 0) & (values["Omega_b"] >= 0) & (values["Omega_nu"] >= 0)
     amplitude = values["sigma8"] if "sigma8" in values else values["A_s"]
     return densities & (values["Omega_m"] > 0) & (values["h"] > 0) & (amplitude >= 0)

@@ -14,7 +14,7 @@ ONE_NUMBER = re.compile(r"([^,]* )?[-+−]?\d+(,\d+([eE][-+]?\d+)?)?( [^,]*)?")
 def check_unnamed(
     text: dict[int, list[str]], faults: dict[int, str], rows: list[str], separator: str, where: str
 ) -> None:
-    """Without a header, some tables can be read in two ways."""
+    """Refuses a table without a header whose first row may be a header after all."""
     for index, (top, *rest) in text.items():
         if WORD.match(top) and rest and all(map(is_number, rest)):
             raise InputError(f"{faults[index]} If that line is a header, put # before it.")
@@ -30,9 +30,10 @@ def check_unnamed(
 
 
 def check_commas(rows: list[str], above: list[str], where: str, *, strict: bool) -> None:
-    """Rows like 36,91 are two numbers only if a header says so, or if nothing speaks against it.
+    """Refuses rows such as 36,91 if the comma may be a decimal mark and not a separator.
 
-    If `strict`, as where one column may be taken alone, something must speak for it.
+    If `strict`, as where one column may be taken alone, something must speak for a separator.
+    Otherwise it is enough that nothing speaks against one.
     """
     if not all(ONE_NUMBER.fullmatch(row.strip()) for row in rows):
         return
@@ -50,7 +51,7 @@ def check_commas(rows: list[str], above: list[str], where: str, *, strict: bool)
 
 
 def check_points(rows: list[str], where: str) -> None:
-    """Where semicolons separate cells, a column of 1.037 and 987 may count thousands."""
+    """Refuses a column of 1.037 and 987 between semicolons, whose points may mark thousands."""
     for column in zip(*(cells.split(row, ";") for row in rows), strict=False):
         pointed = [cell for cell in column if "." in cell]
         whole = [int(cell) for cell in column if cell.isdecimal()]

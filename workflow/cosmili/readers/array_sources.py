@@ -24,6 +24,7 @@ ROW = re.compile(r"\{(?:row|i)?(?::0?\d*d?)?\}")
 
 
 def split_key(text: str) -> tuple[str, str | None]:
+    """`FILE:NAME` as the file and the name of an array in it, which may be None."""
     found = re.fullmatch(r"(.*\.(?:npz|h5|hdf5?|zarr|fits)):(.+)", text, flags=re.IGNORECASE)
     return (found[1], found[2]) if found else (text, None)
 
@@ -125,7 +126,7 @@ Column = int | str | None
 
 
 def column_of(column: Column | dict[str, int | str], part: str, parts: Collection[str]) -> Column:
-    """The setting `column` for one of these parts."""
+    """What the setting `column` selects from this part, which is one of `parts`."""
     if isinstance(column, dict):
         if unknown := [name for name in column if name not in parts]:
             raise InputError(f"column: {missing_part(unknown[0], parts)}")

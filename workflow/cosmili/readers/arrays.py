@@ -36,7 +36,7 @@ def open_array(path: Path, key: str | None, default_key: str) -> Any:
 
 
 def named_arrays(path: Path) -> list[str]:
-    """Their names, if it is a file of named arrays."""
+    """The names of the arrays in a file, or none if it is text or one bare array."""
     if is_text(path):
         return []
     with _reading(path):
@@ -70,7 +70,7 @@ def _reading(path: Path) -> Iterator[None]:
 
 
 def _extensions(path: Path) -> dict[str, Array]:
-    """Those that hold data, by name, or by number if that is missing or shared."""
+    """The FITS extensions that hold data, by name, or by number if that is missing or shared."""
     from astropy.io import fits
     from astropy.table import Table as Records
 
@@ -96,7 +96,10 @@ def _choose(group: Mapping[str, Any], key: str | None, default_key: str, path: P
 
 
 def read_columns(path: Path, key: str | None, default_key: str) -> Table:
-    """A file of any kind. Columns of text keep their places: take numbers by `select_column`."""
+    """A file of any format as a table. Take numbers from it with `select_column`.
+
+    Columns of text keep their places, so that column numbers are those in the file.
+    """
     if is_text(path):
         return read_table(path, text_columns=True)
     array = np.asarray(open_array(path, key, default_key))
@@ -117,10 +120,13 @@ def read_columns(path: Path, key: str | None, default_key: str) -> Table:
 
 
 def find_column(name: str, header: list[str]) -> int | None:
-    """By its exact name or else, if only one fits, regardless of case, punctuation and a unit."""
+    """The index of the column of this name, or None.
+
+    An exact match goes first. Otherwise case, punctuation and a unit are ignored.
+    """
 
     def plain(text: str) -> str:
-        """With the marks that tell xi+ from xi-, and z1.0 from z10."""
+        """Lower-case letters and digits, and the marks that tell xi+ from xi- and z1.0 from z10."""
         return "".join(re.findall(r"[^\W_]|\+|-(?![^\W_])|(?<=\d)\.(?=\d)", text.lower()))
 
     def without_unit(text: str) -> str:
@@ -138,7 +144,7 @@ def find_column(name: str, header: list[str]) -> int | None:
 
 
 def column_index(table: Table, column: int | str, path: Path) -> int:
-    """Of a column that is given by its name, or by its number in the file counted from 1."""
+    """The index of a column that is given by its name, or by its number counted from 1."""
     index = column - 1 if isinstance(column, int) else find_column(column, table.header)
     width = table.values.shape[1] if table.values.ndim == 2 else 0
     if index is None or not 0 <= index < width:

@@ -22,7 +22,7 @@ def is_comment(text: str) -> bool:
 
 
 def find_separator(rows: Sequence[str]) -> str:
-    """That of most of these rows. Tabs count as blank space."""
+    """The separator that most of these rows use. Tabs count as blank space."""
     return statistics.mode(map(_separator, rows)) if rows else BLANK
 
 
@@ -62,7 +62,7 @@ def split(text: str, separator: str) -> list[str]:
 
 
 def trimmed(cells: Sequence[str]) -> list[str]:
-    """Without the empty ones at the end."""
+    """The cells without any empty ones at the end."""
     return list(cells[: max((i + 1 for i, cell in enumerate(cells) if cell), default=0)])
 
 
@@ -78,7 +78,7 @@ def to_number(cell: str) -> float | None:
 
 
 def to_numbers(cells: Collection[str]) -> dict[str, float | None]:
-    """For all the cells of a table, which together tell whether 1,037 is above a thousand."""
+    """Each cell's value, or None. Only the whole table can tell whether 1,037 means 1.037."""
     numbers = {cell: to_number(cell) for cell in cells}
     commas = [cell for cell in cells if WITH_COMMA.fullmatch(cell)]
     if all(GROUPED.fullmatch(cell) for cell in commas):

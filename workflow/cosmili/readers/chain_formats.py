@@ -38,6 +38,7 @@ class Draws:
 
 
 def files_of(root: Path) -> list[Path]:
+    """All the files of the chain with this root. Raises InputError if there is none."""
     own = re.compile(rf"{re.escape(root.name)}([._]\d+)?(\.\w+)*")
     files = sorted(f for f in root.parent.glob("*") if own.fullmatch(f.name) and f.is_file())
     suffixes = {file.suffix for file in files}

@@ -19,7 +19,7 @@ class Download:
     url: str
 
     def fetch(self, target: Path) -> None:
-        """Copy from the folder that COSMILI_DATA names, as nodes often have no internet."""
+        """Downloads it, unless it can be copied from COSMILI_DATA: nodes often have no internet."""
         import pooch
 
         folder = os.environ.get("COSMILI_DATA")

@@ -20,7 +20,7 @@ class ConfigText(str):
 
 
 def config_folder(given: Any, info: ValidationInfo) -> Path:
-    """What a path within `given` is relative to."""
+    """The folder that a path within `given` is relative to: that of its config file."""
     if isinstance(given, ConfigText):
         return given.folder
     return (info.context or {}).get("folder", Path.cwd())

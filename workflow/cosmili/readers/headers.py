@@ -30,12 +30,12 @@ COSMOMC = ["name", "zcmb", "zhel", "dz", "mb", "dmb"]
 
 
 def is_number(cell: str) -> bool:
-    """However it is written."""
+    """Whether it is a number, even one with a decimal comma or separators of thousands."""
     return to_number(cell) is not None or has_marks(cell)
 
 
 def first_row(rows: Sequence[list[str]]) -> int | None:
-    """The index of the first that is neither a title nor a heading."""
+    """The index of the first row that is neither a title nor a heading."""
     numeric = [cells for cells in rows if any(map(is_number, cells))]
     if not numeric:
         return None
@@ -48,7 +48,10 @@ def first_row(rows: Sequence[list[str]]) -> int | None:
 
 
 def _is_heading(cells: list[str], columns: list[int], typical: list[str]) -> bool:
-    """Mostly words where numbers belong. A mistyped first row must be reported, not skipped."""
+    """Whether it has mostly words where the other rows have numbers.
+
+    One such word is not enough: a mistyped first row must be reported, not skipped.
+    """
     if RULE.fullmatch("".join(cells)) or cells == ["", *map(str, range(len(cells) - 1))]:
         return True  # the second is how pandas heads columns that have no names
     if len(cells) > 1 and all(map(UNIT.fullmatch, cells)):
@@ -71,8 +74,10 @@ def _words(cells: list[str]) -> int:
 def find_header(
     above: Sequence[str], separator: str, width: int, path: Path
 ) -> tuple[list[str], bool]:
-    """The names, if any line has one for each column, and whether they are other than the cells
-    of the nearest line that has as many."""
+    """The names of the columns, or none, and whether release 0.1.0 may have found others.
+
+    That release took the cells of the nearest line that has one for each column.
+    """
     candidates, nearest = [], None
     for line in reversed(above):
         text = re.sub(r'^\s*("?)#[# ]*', r"\1", line)

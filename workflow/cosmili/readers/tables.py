@@ -28,7 +28,7 @@ class Table:
 
     values: Array  # (rows, columns), with NaN for a cell that is no number
     header: list[str]  # one name per column, or none
-    # By column: where its first such cell is, and the cells themselves.
+    # For each column with such a cell: the message on the first one, and all the column's cells.
     faults: dict[int, str] = field(default_factory=dict)
     text: dict[int, list[str]] = field(default_factory=dict)
     # Whether release 0.1.0 may have found other names, or split the rows otherwise.
@@ -54,7 +54,7 @@ class Table:
         ]
 
     def without(self, columns: Sequence[int]) -> "Table":
-        """The other columns, which must hold numbers alone."""
+        """The table without these columns. The others must hold numbers alone."""
         if faulty := [index for index in self.faults if index not in columns]:
             raise InputError(self.faults[faulty[0]])
         if not columns:
@@ -78,7 +78,7 @@ def read_table(path: Path, *, text_columns: bool = False) -> Table:
 
     With `text_columns`, a cell that is no number is an error only once its column is taken.
     """
-    # These are neither comments nor headings.
+    # A spreadsheet's errors, such as #N/A, would otherwise be taken for comments.
     lines = SPREADSHEET_ERROR.sub("nan", read_text(path)).splitlines()
     sample = dict(islice(_rows(lines, 0), SAMPLED_ROWS))
     # A title or a footnote may hold any punctuation.
@@ -115,7 +115,7 @@ def read_table(path: Path, *, text_columns: bool = False) -> Table:
 
 
 def _rows(lines: list[str], start: int) -> Iterator[tuple[int, str]]:
-    """Those that hold more than separators and a comment, with their indices."""
+    """The index and text of each line that holds more than separators and a comment."""
     for index, line in enumerate(islice(lines, start, None), start):
         text = line.partition("#")[0]
         if text.strip(" \t\xa0,;|\"'[]`"):
@@ -127,7 +127,7 @@ def _filled(row: str, separator: str) -> list[str]:
 
 
 def _commas_match(header: str, row: str) -> bool:
-    """The row "1,2 500,3" has three cells below the header "a,b,c"."""
+    """Whether both have as many commas, as the header "a,b,c" and the row "1,2 500,3" do."""
     return len(header.strip("# ").split()) == 1 and header.count(",") == row.count(",") > 0
 
 
@@ -145,7 +145,7 @@ def _has_tabbed_cells(
 
 
 def _names_after_index(table: Table, above: list[str], separator: str, path: Path) -> list[str]:
-    """R and pandas give no name to the column that counts the rows."""
+    """The header of a table from R or pandas, whose column of row numbers has no name."""
     rows, width = table.values.shape
     counts = any(np.array_equal(table.values[:, 0], np.arange(rows) + first) for first in (0, 1))
     if not (counts and rows > 1 and above) or cells.is_comment(above[-1]):
@@ -154,7 +154,7 @@ def _names_after_index(table: Table, above: list[str], separator: str, path: Pat
 
 
 def _plain(lines: list[str], separator: str) -> Table | None:
-    """Nothing but numbers, which is how all large tables come."""
+    """The table read quickly, or None unless it is nothing but numbers, as large tables are."""
     with suppress(ValueError):
         delimiter = None if separator == cells.BLANK else separator
         return Table(np.loadtxt(lines, delimiter=delimiter, ndmin=2), [])
@@ -195,7 +195,7 @@ def _by_cell(texts: dict[int, str], separator: str, path: Path) -> Table:
 
 
 def _without_alignment(table: Table, above: list[str], path: Path) -> tuple[Table, list[str]]:
-    """A tab that ends no named or filled cell only lines up the others."""
+    """The table without the empty, unnamed columns made by tabs that only align the cells."""
     width = table.values.shape[1]
     header, _ = find_header([text for text in above if "\t" in text], "\t", width, path)
     kept = [i for i in range(width) if i not in table.empty or (header and header[i])]

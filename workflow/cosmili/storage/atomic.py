@@ -17,7 +17,7 @@ last_checks: list[Callable[[], None]] = []
 
 
 def read_history(member: Path) -> dict[str, Any]:
-    """How an estimator was trained, without the seconds that importing torch takes."""
+    """An estimator's training history, read without the seconds that importing torch takes."""
     return json.loads((member / "estimator.json").read_text())["history"]
 
 
@@ -50,5 +50,5 @@ def write_json(path: Path, content: Any) -> None:
 
 
 def read_json(path: Path) -> dict[str, Any]:
-    """Nothing, if there is no such file."""
+    """The file's content, or an empty dictionary if there is no such file."""
     return json.loads(path.read_text()) if path.exists() else {}

@@ -15,7 +15,7 @@ def chain_file(observation: str) -> str:
 
 
 def details_file(observation: str) -> str:
-    """What a method keeps for its own figures and tests."""
+    """The file of what a method keeps for its own figures and tests."""
     return f"details/{observation}.npz"
 
 

@@ -17,7 +17,7 @@ SETTLING_NS = 2 * 10**9
 
 
 def stamp(path: Path) -> list[int]:
-    """Differs after any write, even one that is undone or keeps the date, as `cp -p` does."""
+    """The file's dates, size and inode. Any write changes it, even `cp -p` or an undone edit."""
     status = path.stat()
     return [status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino]
 

@@ -28,9 +28,10 @@ def read_attributes(shard: Path) -> dict[str, Any]:
 
 
 def find_damage(shard: Path, *, reseal: bool = True) -> str | None:
-    """Sizes are always compared, and checksums if any file has changed since the seal did.
+    """What is wrong with a shard, or None if it is whole.
 
-    `reseal` then gives the seal a new date, so that the files are not read again.
+    Sizes are always compared, and checksums if any file has changed since the seal did. `reseal`
+    then gives the seal a new date, so that the files are not read again.
     """
     try:
         attributes = read_attributes(shard)
@@ -59,12 +60,12 @@ def find_damage(shard: Path, *, reseal: bool = True) -> str | None:
 
 
 def suspect(shard: Path) -> None:
-    """Have the next `find_damage` read it all: a disk can alter a file and leave its dates."""
+    """Makes the next `find_damage` read it all: a disk can alter a file and leave its dates."""
     _touch(shard / "x" / SEAL)
 
 
 def link_shard(source: Path, target: Path) -> None:
-    """A copy that takes no space on the same file system, and outlives the original."""
+    """Copies a shard by hard links where possible, which take no space and outlive the original."""
     with published(target) as draft:
         for name in [*read_attributes(source)["files"], SEAL]:
             (draft / name).parent.mkdir(parents=True, exist_ok=True)
@@ -75,7 +76,7 @@ def link_shard(source: Path, target: Path) -> None:
 
 
 def remove_link(link: Path, shard: Path) -> None:
-    """Removing a link gives the shard's files a new date, which is no reason to read them."""
+    """Removes a linked copy, and reseals the shard, whose files get a new date by that."""
     whole = not find_damage(shard)
     shutil.rmtree(link, ignore_errors=True)
     if whole:

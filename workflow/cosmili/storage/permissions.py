@@ -7,7 +7,7 @@ from cosmili.core.errors import InputError
 
 
 def check_writable(folder: Path) -> None:
-    """It and the folders in it, or else the one that it will be made in."""
+    """Checks a folder and those in it or, if it is yet to be made, its nearest parent."""
     nearest = next(each for each in (folder, *folder.absolute().parents) if each.exists())
     if not nearest.is_dir():
         raise InputError(f"{nearest} is a file, where a folder is needed. Move it away.")

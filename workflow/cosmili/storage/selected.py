@@ -28,7 +28,7 @@ class SelectedShard:
             self.layout = Layout(shapes).only(names)
 
     def parts(self, names: Iterable[str], start: int, stop: int) -> Parts:
-        """The textures of maps that are made again can be asked for too."""
+        """These rows of the named parts, which may be statistics or the textures of remade maps."""
         stored = cache(lambda: self.shard.layout.split(self.shard.read("x", start, stop)))
 
         def read(name: str) -> Array:

@@ -17,7 +17,7 @@ Stored = Sequence[Path | Selection]
 
 
 class SimulationSet:
-    """`x` holds all the parts of the data, which `layout` tells apart."""
+    """Shards read as one table. `x` holds all the parts of the data, which `layout` tells apart."""
 
     def __init__(self, stored: Stored, row_shape: tuple[int, ...] = ()) -> None:
         selections = [
@@ -44,7 +44,7 @@ class SimulationSet:
 
     @property
     def independent(self) -> int:
-        """The number of simulations. If there are more rows, row i comes from the i mod that."""
+        """The number of simulations, n. If there are more rows, row i is from simulation i % n."""
         return self.shards[0].attributes.get("groups", len(self))
 
     @property
@@ -54,7 +54,7 @@ class SimulationSet:
 
     @property
     def imported(self) -> bool:
-        """Whether they are the user's own, which need not follow the prior."""
+        """Whether they come from the user's suite, and so need not follow the prior."""
         return "outside_prior" in self.shards[0].attributes
 
     @cached_property
@@ -82,7 +82,7 @@ class SimulationSet:
         return np.concatenate([each.shard.seeds(*at) for each, *at in self._within(start, stop)])
 
     def read_parts(self, names: Iterable[str], start: int, stop: int) -> Parts:
-        """For a map in `remade`, its `texture_name` is quicker to read than the map itself."""
+        """These rows of the named parts. A map in `remade` is quicker to read by `texture_name`."""
         shapes = {name: self._shapes[name] for name in names}
 
         def piece(each: SelectedShard, start: int, stop: int) -> Parts:

@@ -40,7 +40,7 @@ def plan_shards(
     nested: bool = False,
     key: str = "simulations",
 ) -> list[ShardRows]:
-    """Every row once: in a finished shard of any size if there is one, otherwise in a new one.
+    """Shards that hold every row once: the finished ones, whatever their size, and new ones.
 
     In a `nested` design no row depends on the count, and the last shard may reach past it. `key` is
     the section of the config that sets the size.

@@ -70,7 +70,7 @@ class ShardWriter:
         self._group.update_attributes(attributes)
 
     def _store(self, array: zarr.Array, stop: int) -> None:
-        """In whole chunks, or each would be read back and written again."""
+        """Writes the pending rows up to `stop`, which ends a chunk so that none is rewritten."""
         if stop > self._stored:
             rows = np.concatenate([shaped(x, array.shape[1:]) for x in self._pending])
             array[self._stored : stop] = rows[: stop - self._stored]
@@ -102,7 +102,7 @@ def new_shard(
 
 
 def shaped(x: Array, row_shape: tuple[int, ...]) -> Array:
-    """Failed rows, in the shape of those that succeeded."""
+    """The rows in this shape. Only rows that all failed may have had another."""
     if x.shape[1:] == row_shape:
         return x
     if valid_rows(x).any():
@@ -114,7 +114,7 @@ def shaped(x: Array, row_shape: tuple[int, ...]) -> Array:
 
 
 class _StrictStore(LocalStore):
-    """zarr would read a missing chunk as zeros."""
+    """A store that refuses a missing chunk, which zarr would read as zeros."""
 
     async def get(self, key: str, *arguments: Any, **options: Any) -> Any:
         if (value := await super().get(key, *arguments, **options)) is None and "/c/" in key:
@@ -135,7 +135,7 @@ class Shard:
         return self._read(name, start, stop).astype(float, copy=False)
 
     def seeds(self, start: int, stop: int) -> Array:
-        """With all their 64 bits."""
+        """The seeds as integers, since floats cannot hold all their 64 bits."""
         return self._read("seed", start, stop)
 
     def _read(self, name: str, start: int, stop: int) -> Array:

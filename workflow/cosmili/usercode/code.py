@@ -14,6 +14,8 @@ LOGS_VARIABLE = "COSMILI_LOAD_LOGS"
 
 
 class UserCode(Pinned):
+    """The user's function or command, known by a version that follows its files."""
+
     # Set as a run starts, if the code is known to load files beyond its `sources`.
     loads: str | None = None
 
@@ -30,7 +32,7 @@ class UserCode(Pinned):
     @property
     @abstractmethod
     def base(self) -> str:
-        """A hash of those, and of how it is called."""
+        """A hash of its `sources`, and of how it is called."""
 
     @property
     def run_afresh(self) -> list[SourceFile]:
@@ -48,7 +50,7 @@ class UserCode(Pinned):
         return os.path.relpath(path, self.home)
 
     def tracing_variables(self, others: Mapping[str, str]) -> dict[str, str]:
-        """With which a process, and any Python that it starts, logs its loads as this code's."""
+        """The environment that makes a process, and any Python that it starts, log its loads."""
         if LOGS_VARIABLE not in os.environ:
             return {}
         startup, paths = str(Path(__file__).with_name("startup")), others.get("PYTHONPATH", "")

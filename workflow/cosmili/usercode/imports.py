@@ -39,7 +39,7 @@ def local_imports(script: Path, root: Path | None = None) -> list[Path]:
 
 
 def all_imports(script: Path, working_folder: Path, root: Path | None = None) -> list[Path]:
-    """Also those that it reaches through PYTHONPATH, sys.path or `import_module("name")`."""
+    """The user's files that it imports, also by PYTHONPATH, sys.path or `import_module`."""
     given = filter(None, os.getenv("PYTHONPATH", "").split(os.pathsep))
     path = _without_libraries([root or script.parent, *(working_folder / each for each in given)])
     found = [script]
@@ -74,7 +74,7 @@ def _statements(tree: ast.AST, source: Path, path: list[Path]) -> Iterator[tuple
 
 
 def _files_of(dotted: str, roots: list[Path]) -> list[Path]:
-    """The module and the packages around it, in the first root that has any."""
+    """The files of a module and of the packages around it, in the first root that has any."""
     for folder in roots:
         files = []
         for part in filter(None, dotted.split(".")):
@@ -86,12 +86,12 @@ def _files_of(dotted: str, roots: list[Path]) -> list[Path]:
 
 
 def _without_libraries(folders: list[Path]) -> list[Path]:
-    """Without those that `pip install --target` has filled."""
+    """The folders, other than those that `pip install --target` has filled."""
     return [folder for folder in folders if not any(folder.glob("*.dist-info"))]
 
 
 def _calls(tree: ast.AST, source: Path) -> Iterator[tuple[str, list[str]]]:
-    """Those that add to sys.path or import by name, where the argument is plain enough to tell."""
+    """The calls that add to sys.path or import by name, with arguments plain enough to evaluate."""
     names: dict[str, Any] = {"__file__": str(source), "str": str}
     for node in ast.walk(tree):
         with suppress(Exception):  # whatever cannot be told here is traced when it runs

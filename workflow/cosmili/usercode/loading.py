@@ -16,7 +16,7 @@ from cosmili.core.keys import digest
 
 
 def find_module(dotted: str, folders: Sequence[Path]) -> tuple[Path, Path]:
-    """Its file, and the folder that it is imported from. Nothing is imported to find them."""
+    """A module's file, and the folder that it is imported from, found without importing it."""
     top, *inner = dotted.split(".")
     places = [folder / top for folder in folders]
     if top not in sys.stdlib_module_names and (spec := importlib.util.find_spec(top)):
@@ -34,7 +34,7 @@ def find_module(dotted: str, folders: Sequence[Path]) -> tuple[Path, Path]:
 
 
 def import_file(path: Path, name: str) -> ModuleType:
-    """Under `name`, as its own might be that of an installed module, such as `random`."""
+    """Imports a file under `name`, as its own may be an installed module's, such as `random`."""
     package = _package_of(path)
     if (name := f"{package}.{name}" if package else name) not in sys.modules:
         add_to_path(path.parent)
@@ -43,7 +43,7 @@ def import_file(path: Path, name: str) -> ModuleType:
 
 
 def add_to_path(folder: Path) -> None:
-    """Before installed packages, but after the standard library, which those rely on."""
+    """Puts a folder before installed packages, but after the standard library that they need."""
     standard = Path(sysconfig.get_path("stdlib"))
     ours = (standard, standard / "lib-dynload")
     last = max((i for i, entry in enumerate(sys.path) if Path(entry) in ours), default=-1)
@@ -66,7 +66,10 @@ def _execute(path: Path, name: str) -> ModuleType:
 
 
 def _package_of(path: Path) -> str | None:
-    """The name of its package, if it has relative imports. A folder's own name may not do."""
+    """The name under which its package is imported, or None if it has no relative imports.
+
+    The folder's own name may be taken, or no valid name for a module.
+    """
     nodes = ast.walk(ast.parse(path.read_bytes()))
     if not (level := max((n.level for n in nodes if isinstance(n, ast.ImportFrom)), default=0)):
         return None
@@ -85,7 +88,7 @@ def _package_of(path: Path) -> str | None:
 
 @cache
 def _prefer_neighbours(folder: Path) -> None:
-    """Code in `folder` gets the glob.py beside it, while all other code gets Python's."""
+    """Lets code in `folder` import a glob.py beside it, while all other code gets Python's."""
     usual = builtins.__import__
 
     def choose(name: str, globals: Any = None, locals: Any = None, *rest: Any, **more: Any) -> Any:

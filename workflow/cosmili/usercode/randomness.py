@@ -37,6 +37,8 @@ GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
 
 
 class Use(NamedTuple):
+    """A line of the user's code that seeds a generator or draws from one."""
+
     kind: str  # "seed" makes a generator, "reseed" resets one; "draw", or "global draw"
     place: str
     seed: int | None = None
@@ -54,7 +56,7 @@ def recording() -> Iterator[Callable[[], set[Use]]]:
 
 
 def observed(function: Callable[..., Any], *arguments: Any) -> Any:
-    """Calls it, and notes its uses if they are being recorded."""
+    """Calls the function, and notes its uses of random numbers if they are being recorded."""
     if LOG_VARIABLE not in os.environ:
         return function(*arguments)
     uses: set[Use] = set()
@@ -83,7 +85,7 @@ def observed(function: Callable[..., Any], *arguments: Any) -> Any:
 
 
 def uses_in_text(scripts: Iterable[Path]) -> set[Use]:
-    """For a command, whose lines cannot be watched as they run."""
+    """The uses that a command's scripts appear to make, as they cannot be watched running."""
     uses = set()
     for path in scripts:
         content = path.read_bytes()
@@ -97,7 +99,7 @@ def uses_in_text(scripts: Iterable[Path]) -> set[Use]:
 
 @cache
 def _calls(file: str) -> dict[int, list[ast.Call]]:
-    """By line. Without those that may be skipped though their line runs."""
+    """A file's calls by line, other than those that may be skipped though their line runs."""
     found = defaultdict(list)
     with suppress(OSError, SyntaxError, ValueError):
         queue: list[ast.AST] = [ast.parse(Path(file).read_bytes())]
@@ -151,7 +153,7 @@ def _is_global(owner: Any) -> bool:
 
 
 def _value(node: ast.expr, frame: FrameType) -> Any:
-    """None unless it can be had without calling anything."""
+    """The value of an expression in this frame, or None if evaluating it could have an effect."""
     effects = (ast.Call, ast.NamedExpr, ast.Await, ast.Yield)
     if not any(isinstance(inner, effects) for inner in ast.walk(node)):
         with suppress(Exception):

@@ -89,7 +89,7 @@ class CodeReference(UserCode):
 
     @contextmanager
     def tracing_data(self) -> Iterator[None]:
-        """Meanwhile, files that are read beside it or in the project count as loaded by it."""
+        """Within it, files that are read beside the code or in the project count as its loads."""
         before = os.environ.get(LOG_VARIABLE)
         if log := self.tracing_variables({}).get(LOG_VARIABLE):
             os.environ[LOG_VARIABLE] = log
@@ -102,7 +102,7 @@ class CodeReference(UserCode):
                 os.environ[LOG_VARIABLE] = before
 
     def copy_to(self, folder: Path) -> None:
-        """Its sources, and whatever else this process has imported from beside them."""
+        """Copies its sources, and whatever else this process has imported from beside them."""
         imported = (vars(module).get("__file__") for module in list(sys.modules.values()) if module)
         paths = {Path(name).resolve() for name in imported if name and is_own(name)}
         for path in paths | {source.path for source in self.sources}:
@@ -111,7 +111,7 @@ class CodeReference(UserCode):
                 shutil.copyfile(path, copy)
 
     def or_copy_in(self, folder: Path) -> Self:
-        """The copy, once the original is edited or gone. Only that has its data files by it."""
+        """The original while it is unchanged, as its data files lie by it, or else the copy."""
         originals = {copy: self.home / copy.relative_to(folder) for copy in folder.rglob("*.py")}
         if all(p.is_file() and fingerprint(p) == fingerprint(c) for c, p in originals.items()):
             return self

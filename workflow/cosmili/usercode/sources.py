@@ -31,6 +31,7 @@ class SourceFile(DataFile):
 
 
 def fingerprint(path: Path) -> str:
+    """A hash of a file. For Python and shell scripts it ignores comments and layout."""
     if _is_python(path):
         try:
             return digest(_syntax(ast.parse(path.read_bytes())))
@@ -49,7 +50,7 @@ def called_programs(words: list[str], folder: Path) -> list[Path]:
 
 
 def named_in(script: Path, folder: Path) -> list[Path]:
-    """The user's programs that it names, if it is a shell script that starts in `folder`."""
+    """The user's programs that a shell script names, if it is one and starts in `folder`."""
     if not _is_shell(script):
         return []
     words = re.findall(r"[\w.+/-]+|>", " ".join(_shell_words(script)))
@@ -78,7 +79,7 @@ def _written_in(path: Path, suffixes: tuple[str, ...], shebang: re.Pattern[bytes
 
 
 def _syntax(node: Any) -> Any:
-    """Not `ast.dump`, whose text differs between versions of Python."""
+    """A syntax tree as plain values. The text of `ast.dump` differs between versions of Python."""
     if isinstance(node, list):
         return [_syntax(item) for item in node if not _is_docstring(item)]
     if isinstance(node, ast.Constant):
@@ -94,7 +95,7 @@ def _is_docstring(node: Any) -> bool:
 
 
 def _shell_words(script: Path) -> list[str]:
-    """Its tokens. Only a lexer can tell a comment from a # within quotes or a here-document."""
+    """A script's tokens, without comments. Only a lexer can tell those from a quoted #."""
     from pygments.lexers.shell import BashLexer
     from pygments.token import Comment, Whitespace
 

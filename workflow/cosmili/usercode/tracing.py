@@ -59,7 +59,7 @@ def programs_in(words: list[str], folder: Path, search_path: str | None = None) 
 
 @lru_cache(maxsize=None)  # noqa: UP033
 def start_tracing() -> None:
-    """For the rest of this process, and for those that are forked from it."""
+    """Logs loads for the rest of this process, and in those that are forked from it."""
     noted: set[tuple[str, Path]] = set()
 
     def hook(event: str, arguments: tuple[Any, ...]) -> None:
@@ -76,7 +76,10 @@ def start_tracing() -> None:
 
 
 def _is_code(path: Path) -> bool:
-    """Some file systems mark every file as executable, so the first bytes must agree."""
+    """Whether it is a script or a program.
+
+    Some file systems mark every file as executable, so the first bytes must agree too.
+    """
     if path.suffix.lower() in CODE_SUFFIXES:
         return True
     if not os.access(path, os.X_OK):
@@ -98,14 +101,14 @@ def _note(path: Path, log: str) -> None:
 
 
 def _module(name: Any) -> list[Path]:
-    """Links are not followed, since one may later be pointed elsewhere."""
+    """The path, if it is the user's. Links are not followed, as one may later point elsewhere."""
     if not (isinstance(name, str) and is_own(name)):
         return []
     return [Path(re.sub(r"(?<=\.zip)/.*", "", name)).absolute()]
 
 
 def _called_by_own_code() -> bool:
-    """Libraries also open shared objects and start programs, which differ from node to node."""
+    """Whether the user's code made this call. What libraries load differs from node to node."""
     frame: Any = sys._getframe()
     while frame and GO_BETWEENS.search(frame.f_code.co_filename):
         frame = frame.f_back
@@ -117,7 +120,7 @@ def _library(name: Any) -> list[Path]:
 
 
 def _read(name: Any, _: Any, flags: int) -> list[Path]:
-    """Code, as by `exec(open(name).read())`, and any data in `data_folders`."""
+    """The opened file, if it is code, as in `exec(open(name).read())`, or in `data_folders`."""
     reads = isinstance(name, (str, Path)) and not flags & (os.O_WRONLY | os.O_RDWR)
     if reads and data_folders and not str(name).endswith(".py"):
         path = Path(name).absolute()

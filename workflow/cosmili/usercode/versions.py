@@ -57,7 +57,7 @@ class Versions:
                 self.add(version, record)
 
     def add(self, version: str, record: Record) -> str | None:
-        """Returns the name of a file that another job saw with other content, if there is one."""
+        """Records these loads. Returns the name of any file that another job saw otherwise."""
         path = self._folder / version / f"{digest(record)}.json"
         write_json(path, record)  # first, so that of two jobs at least one sees the other
         for other in self._parts(version):

@@ -21,7 +21,10 @@ from cosmili.usercode.versions import Loaded, Record, Versions, locate
 def watching(
     codes: Iterable[UserCode], files: Iterable[DataFile], versions: Versions
 ) -> Iterator[None]:
-    """Checks before every write. `files` are data that the code may read at any time."""
+    """Within it, every write first checks that the code and `files` are unchanged.
+
+    `files` are data that the code may read at any time.
+    """
     by_version = {code.version: code for code in codes}
     read_afresh = [*files, *(file for code in by_version.values() for file in code.run_afresh)]
     stamps = {file.path: _stamps(file.path) for file in read_afresh}

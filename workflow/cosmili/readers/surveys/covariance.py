@@ -9,12 +9,13 @@ from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError
 from cosmili.readers.arrays import read_columns, select_column
 
-# In the correlation matrix. Published ones are integrated numerically: KiDS-1000's ξ± reaches 0.02.
+# The asymmetry allowed in the correlation matrix. Published ones are integrated numerically, and
+# that of KiDS-1000's ξ± reaches 0.02.
 ASYMMETRY = 0.05
 
 
 def read_matrix(path: Path) -> Array:
-    """As it stands, or folded from a list of all its entries, which may start with its size."""
+    """A square matrix, which the file may also hold as a flat list, perhaps after its size."""
     values = select_column(read_columns(path, None, "covariance"), None, path)
     if values.ndim > 2 or (values.ndim == 2 and values.shape[0] == values.shape[1]):
         return values
@@ -41,7 +42,7 @@ def read_covariance(path: Path, size: int, kept: Array) -> Array:
 
 
 def checked_covariance(matrix: Array) -> Array:
-    """The matrix, made exactly symmetric."""
+    """The matrix made exactly symmetric. Raises InputError if it can be no covariance."""
     if not np.isfinite(matrix).all():
         raise InputError("the covariance holds NaN or infinity. Replace those values or cut them.")
     scale = np.sqrt(np.abs(np.diag(matrix)))

@@ -11,7 +11,7 @@ from cosmili.readers.surveys.survey import USUAL, Statistic, Survey
 
 
 def is_survey_file(path: Path) -> bool:
-    """Whether it is FITS, or compressed and named so, or SACC in HDF5."""
+    """Whether it is a FITS file, a compressed one by its name, or SACC in HDF5."""
     if not path.is_file():
         return False
     is_compressed = path.name.lower().endswith((".fits.gz", ".sacc.gz"))

@@ -68,7 +68,10 @@ def _numbers(path: Path) -> Table:
 
 
 def _redshift_columns(columns: Array) -> int:
-    """Three for (low, mid, high) and two for (low, high): each cell ends where the next starts."""
+    """How many columns give the redshift: 3 for (low, mid, high), 2 for (low, high), or 1.
+
+    The first two forms show by each cell ending where the next starts.
+    """
     for count in (3, 2):
         if len(columns) >= count and np.allclose(columns[0, 1:], columns[count - 1, :-1], 0, 1e-4):
             return count

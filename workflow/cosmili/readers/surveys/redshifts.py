@@ -44,7 +44,7 @@ class Tabulated:
             )
 
     def at(self, z: Array) -> Array:
-        """Linear between the points, and falling to zero half a step beyond them."""
+        """The density at `z`: linear between the points, and zero from half a step beyond them."""
         first, last = 1.5 * self.z[[0, -1]] - 0.5 * self.z[[1, -2]]
         return np.interp(z, np.r_[first, self.z, last], np.r_[0, self.density, 0])
 

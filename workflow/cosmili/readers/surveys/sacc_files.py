@@ -40,7 +40,7 @@ SOURCE, LENS = "shear|source|src|wl", "density|lens|gc"
 
 
 def read_sacc(path: Path, wanted: Collection[Statistic], *, hdf5: bool) -> Survey:
-    """The bins of each kind are in the order of the numbers in their tracers' names."""
+    """The survey, with its bins in the order of the numbers in their tracers' names."""
     data = (sacc.Sacc.load_hdf5 if hdf5 else sacc.Sacc.load_fits)(str(path))
     rows = [row for row, point in enumerate(data.data) if DATA_TYPES.get(point.data_type) in wanted]
     points = [data.data[row] for row in rows]
@@ -79,7 +79,7 @@ def read_sacc(path: Path, wanted: Collection[Statistic], *, hdf5: bool) -> Surve
 
 
 def _lens_first(data: sacc.Sacc, path: Path, kind: str, names: tuple[str, str]) -> tuple[str, ...]:
-    """Files give the two tracers of galaxy-galaxy lensing in either order."""
+    """The two tracers with the lens first, as files give galaxy-galaxy lensing in either order."""
     if len(set(tracers_of(DATA_TYPES[kind]))) == 1 or names[0] == names[1]:
         return names
 
@@ -88,7 +88,7 @@ def _lens_first(data: sacc.Sacc, path: Path, kind: str, names: tuple[str, str]) 
         return any(tracers_of(DATA_TYPES[k]) == (tracer, tracer) for k in kinds if k in DATA_TYPES)
 
     def signs(name: str) -> list[int]:
-        """Positive for a source and negative for a lens, with the surest first."""
+        """Clues that are positive for a source and negative for a lens, the surest first."""
         texts = [str(data.tracers[name].quantity).lower(), name.lower()]
         by_text = [bool(re.search(SOURCE, t)) - bool(re.search(LENS, t)) for t in texts]
         return [correlated_alone(name, "shear") - correlated_alone(name, "counts"), *by_text]

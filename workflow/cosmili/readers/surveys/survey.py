@@ -14,14 +14,14 @@ Statistic = Literal[
 Tracer = Literal["shear", "counts"]
 Pair = tuple[int, int]
 
-# What each correlates, if not shear with shear.
+# The tracers of each statistic that is not of shear with shear.
 WITH_COUNTS: dict[Statistic, tuple[Tracer, Tracer]] = {
     "cl_gs": ("counts", "shear"),
     "cl_gg": ("counts", "counts"),
     "gammat": ("counts", "shear"),
     "wtheta": ("counts", "counts"),
 }
-# By the config's `statistic`.
+# The statistics that each value of the config's `statistic` stands for.
 FAMILIES: dict[str, tuple[Statistic, ...]] = {
     "cl": ("cl", "cl_gs", "cl_gg"),
     "bandpower": ("bandpower",),
@@ -37,14 +37,14 @@ def tracers_of(statistic: Statistic) -> tuple[Tracer, Tracer]:
 
 
 def ordered_pair(statistic: Statistic, first: int, second: int) -> Pair:
-    """The lens bin comes first or, of two bins of one kind, the lower."""
+    """The pair in its usual order: the lens bin first or, of two of one kind, the lower."""
     alike = len(set(tracers_of(statistic))) == 1
     return (second, first) if alike and second < first else (first, second)
 
 
 @dataclass(frozen=True, eq=False)
 class Window:
-    """An entry is the sum of `weights` times the statistic at `scales`."""
+    """A window function: an entry is the sum of `weights` times the statistic at `scales`."""
 
     scales: Array
     weights: Array
@@ -77,7 +77,7 @@ class Entry:
         return self.edges or (self.scale, self.scale)
 
     def samples(self) -> tuple[Array, Array]:
-        """Scales and weights. Between edges, the weight is the number of modes or of pairs."""
+        """The scales that it averages over, and their weights: the number of modes or of pairs."""
         if self.window:
             return self.window.scales, self.window.weights
         if not self.edges:

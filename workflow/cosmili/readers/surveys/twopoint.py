@@ -21,7 +21,7 @@ from cosmili.readers.surveys.survey import (
     tracers_of,
 )
 
-# By the two quantities, with that of the counts first.
+# The statistic for each pair of a table's quantities, with that of the counts first.
 QUANTITIES: dict[tuple[str, str], Statistic] = {
     ("G+R", "G+R"): "xi+",
     ("G-R", "G-R"): "xi-",
@@ -98,7 +98,7 @@ def _measurements(
 
 
 def _sides(hdu: fits.BinTableHDU) -> str:
-    """The numbers that end its cards' and columns' names, with that of the counts first."""
+    """ "12" or "21": the suffixes of its two tracers' cards and columns, with the counts first."""
     return (
         "21"
         if hdu.header["QUANT2"].startswith("GP") > hdu.header["QUANT1"].startswith("GP")
@@ -149,7 +149,10 @@ def _bins(hdu: fits.BinTableHDU, path: Path) -> list[RedshiftDistribution]:
 
 
 def _covariance_image(hdus: fits.HDUList, path: Path, name: str | None) -> Any:
-    """Published ones do not all have the COVDATA card, but all say where each block starts."""
+    """The extension that holds the covariance, or None.
+
+    Published ones do not all have the COVDATA card, but all say where each block starts.
+    """
     images = [hdu for hdu in hdus if hdu.header.get("COVDATA") or "STRT_0" in hdu.header]
     if name:
         return _named(images, name, "covariance", path)
