@@ -42,7 +42,7 @@ else:
 
 
 def _choices(variants: Mapping[str, Variant]) -> dict[str, str]:
-    """All that `methods` may list, by spelling."""
+    """All the names that `methods` may list, by their normalised spelling."""
     refinable = [
         n for n, v in variants.items() if v.method in METHODS and METHODS[v.method].refinable
     ]
@@ -94,7 +94,7 @@ class Analysis(WithMethodSections):
 
     @cached_property
     def listed(self) -> list[Method]:
-        """Those of `methods`. Each gets a chain, a verdict and a contour."""
+        """The methods under `methods`. Each gets a chain, a verdict and a contour."""
         made: dict[str, Method] = {}
         return [self._method(label, made) for label in self.methods]
 
@@ -114,7 +114,7 @@ class Analysis(WithMethodSections):
 
     @cached_property
     def replicas(self) -> int:
-        """Simulations to run from each posterior."""
+        """How many simulations to run from each posterior, for the predictive checks."""
         if self.simulator is None:
             return 0
         if self.diagnostics.replicas is not None:
@@ -127,7 +127,7 @@ class Analysis(WithMethodSections):
 
     @property
     def figure_of_merit(self) -> list[str] | None:
-        """None with a single parameter."""
+        """The two parameters of the figure of merit, or None if only one is free."""
         pair = self.merit or self.free_names[:2]
         return pair if len(pair) == 2 else None
 

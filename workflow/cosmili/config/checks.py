@@ -24,7 +24,10 @@ MIN_TRAINING_ROWS = 5
 
 
 def check_analysis(analysis: Analysis) -> Layout | None:
-    """Returns the layout of a simulation, unless only a download or a trial run can tell it."""
+    """Raises InputError at the first fault, or returns the layout of a simulation.
+
+    The layout is None if only a download or a trial run can tell it.
+    """
     _check_names(analysis)
     check_constraints(analysis)
     _check_methods(analysis)

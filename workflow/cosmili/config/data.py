@@ -14,7 +14,7 @@ from cosmili.simulators.own.options import OwnOptions
 
 
 def check_data(analysis: Analysis) -> None:
-    """As far as it can be before the parts are known."""
+    """Checks `unstored` and the methods' data, as far as is possible before the parts are known."""
     plan = analysis.data_plan
     for simulator in filter(None, [analysis.simulator, analysis.cheap_simulator]):
         if analysis.unstored and not (isinstance(simulator, OwnOptions) or simulator.map_part):
@@ -33,7 +33,7 @@ def check_data(analysis: Analysis) -> None:
 
 
 def check_observations(analysis: Analysis, layout: Layout | None) -> None:
-    """Without computing a statistic. `layout` is that of a simulation, if it is known."""
+    """Checks the given data, without computing a statistic, against any known `layout`."""
     simulator, given = analysis.simulator, analysis.observations.items()
     observer = Observer.of(analysis.data_plan, layout, simulator) if layout else None
     if observer:
@@ -61,7 +61,7 @@ def check_observations(analysis: Analysis, layout: Layout | None) -> None:
 
 
 def check_shape(analysis: Analysis, shapes: Shapes) -> None:
-    """For the shapes of a simulation, once those are known."""
+    """Checks all that depends on the shapes of a simulation, once those are known."""
     for method in analysis.involved:
         with naming(f"{method.config_key}.data"):
             layout, data = shapes.seen_by(method.recipe), method.options.data

@@ -21,7 +21,7 @@ REACH, TRIED_DRAWS = 100_000, 4000
 
 
 def with_emulators(analysis: Analysis) -> Analysis:
-    """A fault in the parameters is left for the checks to report."""
+    """The analysis with its emulators chosen. Any fault is left for the checks to report."""
     if not next(found_in(analysis, Power), None):
         return analysis
     changes: dict[str, Any] = {}
@@ -36,7 +36,7 @@ def with_emulators(analysis: Analysis) -> Analysis:
 
 
 def impossible_share(simulator: SimulatorOptions | None, section: PriorSection) -> float:
-    """Of the prior, which is left out. Raises InputError if CAMB cannot serve the rest."""
+    """The share of the prior that is left out. Raises InputError if CAMB cannot serve the rest."""
     shares = [0.0]
     for probe in probes_of(simulator, section.names):
         if probe.options.emulated:

@@ -12,7 +12,7 @@ MINUTES_IN = {"s": 1 / 60, "m": 1, "h": 60, "d": 1440}
 
 
 def _minutes(given: Any) -> float:
-    """A bare number is refused: SLURM would read minutes, and 12:00 may be hours too."""
+    """A duration in minutes. It needs a unit, as 12:00 could be minutes or hours."""
     part = r"(\d+\.?\d*)\s*(s(?:ec|econd)?|m(?:in|inute)?|h(?:r|our)?|d(?:ay)?)s?\s*"
     text = str(given).lower().strip()
     if not re.fullmatch(f"(?:{part})+", text):

@@ -45,7 +45,7 @@ class ConfigLoader(yaml.SafeLoader):
 
 
 def _keep_as_typed(node: yaml.Node) -> None:
-    """YAML would read 010 as eight, 1:5 as 65, the key 1.10 as 1.1, and the key `no` as false."""
+    """Keeps as text what YAML would misread: 010 as 8, 1:5 as 65, and the keys 1.10 and `no`."""
     if isinstance(node, yaml.ScalarNode):
         if node.tag == DATE or re.fullmatch(r"[-+]?(0[\d_]+|[\d_]+:[\d:.]+)", node.value):
             node.tag = TEXT

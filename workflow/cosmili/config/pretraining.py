@@ -12,7 +12,7 @@ MIN_ROWS = 100
 
 
 def check_pretraining(analysis: Analysis) -> None:
-    """As far as it can be before any download."""
+    """Checks `pretraining`, as far as is possible before any download."""
     if not (given := analysis.pretraining):
         return
     if not any(method.pretrains for method in analysis.sources):
@@ -41,7 +41,7 @@ def check_pretraining(analysis: Analysis) -> None:
 
 
 def pretraining_layout(analysis: Analysis) -> Layout | None:
-    """That of its data, unless only a download or a trial run can tell it."""
+    """The layout of the cheap data, or None if only a download or a trial run can tell it."""
     given = analysis.pretraining
     if not given or awaits_download(analysis):
         return None

@@ -37,7 +37,7 @@ def _check_mass(prior: Prior) -> None:
 
 
 def check_priors(analysis: Analysis) -> None:
-    """That the priors can be built, the derived parameters computed, and the mocks made."""
+    """Checks that the priors can be built, derived parameters computed, and mocks made."""
     with naming("correlations"):
         training_prior = analysis.training_prior
     with naming("new_prior" if analysis.new_prior else "correlations"):
@@ -64,7 +64,7 @@ def check_priors(analysis: Analysis) -> None:
 
 
 def check_ranges(analysis: Analysis) -> None:
-    """That each model is right all over the priors, but for their far tails."""
+    """Checks that each model is valid all over the priors, but for their far tails."""
 
     def check(simulator: SimulatorOptions | None, section: PriorSection) -> None:
         for probe in probes_of(simulator, section.names):
@@ -79,13 +79,13 @@ def check_ranges(analysis: Analysis) -> None:
 
 
 def prior_draws(analysis: Analysis) -> Array:
-    """Of the parameters that vary in the simulations."""
+    """Draws from the posteriors' prior, of the parameters that vary in the simulations."""
     theta = analysis.prior.draw(PRIOR_DRAWS, np.random.default_rng(0))
     return theta[:, analysis.training_prior.free_columns]
 
 
 def check_reach(analysis: Analysis, count: int) -> None:
-    """Of the parameters that `new_prior` changes."""
+    """Checks that the simulations cover `new_prior`, in each parameter that it changes."""
     training, theta = analysis.training_prior, prior_draws(analysis)
     stated, new = analysis.unlabelled().parameters, analysis.prior_section.parameters
     restated = analysis.expand([name for name in new if stated[name] != new[name]])

@@ -35,7 +35,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
 
 
 def read_configs(paths: Sequence[Path]) -> dict[str, Any]:
-    """Later files override earlier ones. Each path stays relative to the file that names it."""
+    """Merges the files, later over earlier. Each path stays relative to the file that names it."""
     return reduce(merged, (_located(read_yaml(path), path.parent.resolve()) for path in paths))
 
 
@@ -57,7 +57,7 @@ def _located(value: Any, folder: Path) -> Any:
 
 
 def parse_analysis(settings: Mapping[str, Any], folder: Path) -> Analysis:
-    """`folder` is what paths are relative to."""
+    """Validates the settings. Their paths are relative to `folder`."""
     try:
         analysis = Analysis.model_validate(dict(settings), context={"folder": folder.resolve()})
     except ValidationError as error:
@@ -66,7 +66,10 @@ def parse_analysis(settings: Mapping[str, Any], folder: Path) -> Analysis:
 
 
 def _explain(errors: list[ErrorDetails], settings: Mapping[str, Any]) -> str:
-    """A union fails once for each of its forms: the deepest failure is the one that was meant."""
+    """One message for pydantic's errors.
+
+    A union fails once for each of its forms, and the deepest failure is in the form that was meant.
+    """
     related = [error for error in errors if error["loc"][:1] == errors[0]["loc"][:1]]
     error = max(related, key=lambda e: (e["type"] == "value_error", len(_keys(e, settings))))
     keys, given = _keys(error, settings), error["input"]

@@ -24,7 +24,7 @@ NAMED_ROWS = "jla/jla_lcparams.txt"
 
 
 def with_revisions(analysis: Analysis) -> Analysis:
-    """A file that cannot be read is left for the checks to report."""
+    """The analysis with such files marked. An unreadable one is left for the checks to report."""
     simulator, simulations = analysis.simulator, analysis.simulations
     changes: dict[str, Any] = {"observations": dict(analysis.observations)}
     for name, observation in analysis.observations.items():
@@ -85,7 +85,7 @@ def _suite_differs(suite: Imported) -> bool:
 
 
 def _columns_moved(table: Table, column: int | str | None) -> bool:
-    """That release did not count the columns without numbers."""
+    """Whether that release took another column, as it did not count those without numbers."""
     if isinstance(column, str):
         return table.new_cells or table.new_header
     return table.new_cells or any(index < (column or 0) for index in table.faults)

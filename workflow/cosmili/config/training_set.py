@@ -24,7 +24,7 @@ def check_folds(analysis: Analysis, simulations: int) -> None:
 
 
 def _simulations_needed(analysis: Analysis, suite: Suite) -> tuple[int, str]:
-    """And another way out than more of them."""
+    """How many simulations the suite needs, and the advice on how to do with fewer."""
     tests = analysis.diagnostics
     to_split = 2 * suite.held_out(tests)
     if tests.folds == 1 or any(method.always_holds_out for method in analysis.sources):
@@ -53,7 +53,10 @@ def check_suite(analysis: Analysis, suite: Suite, layout: Layout | None) -> Layo
 
 
 def _check_overlap(analysis: Analysis, suite: Suite) -> None:
-    """A suite may fill a mere part of the prior, since each posterior is tested for lying in it."""
+    """Refuses a prior that lies wholly outside the suite.
+
+    A suite may fill only a part of the prior, since each posterior is tested for lying within it.
+    """
     names, theta = analysis.training_prior.free_names, prior_draws(analysis)
     for name, values, (low, high) in zip(names, theta.T, suite.reach.T, strict=True):
         margin = SPACINGS_BEYOND_SUITE * (high - low) / suite.simulations

@@ -18,7 +18,7 @@ from cosmili.methods.registry import METHODS
 
 
 def spelling(name: str) -> str:
-    """Names of methods match in any letter case, and with _ for -."""
+    """A method's name in the form that is matched: in lower case, and with - for _."""
     return name.strip().lower().replace("_", "-")
 
 

@@ -23,7 +23,7 @@ MAX_GAP, MAX_TOLD_APART = 0.02, 0.57
 
 @cache  # each of a run's many uses of the prior would fit it again
 def fit_density(settings: str, marginals: tuple[tuple[str, Marginal], ...]) -> dict[str, Any]:
-    """For an OtherChain as JSON: the names that it has, and the fields of their Gaussians."""
+    """The fields of a `Density` fitted to a chain. `settings` is its OtherChain as JSON."""
     source = OtherChain.model_validate_json(settings)
     draws = source.read({})
     if not (matched := {name: each for name, each in marginals if name in draws.values}):

@@ -33,7 +33,7 @@ class Columns:
 
     @property
     def ranges(self) -> dict[str, Ends]:
-        """Of the free parameters, with None for an open side."""
+        """The bounds of the free parameters, with None for an open side."""
         prior = self.prior
         ends = zip(prior.free_names, prior.low.tolist(), prior.high.tolist(), strict=True)
         return {
@@ -54,7 +54,10 @@ class Columns:
 
     @cached_property
     def _found_ends(self) -> dict[str, Ends]:
-        """An emulator of CAMB does not reach as far as they would be sought."""
+        """The ends that derived parameters and constraints give the prior, found by drawing.
+
+        None are sought if CAMB is needed, since its emulator does not reach that far.
+        """
         names = self.names if self.prior.constraints else list(self.expressions)
         found = find_ends(self.prior, self) if names and not self.quantities else {}
         return {name: found[name] for name in names if name in found}

@@ -18,6 +18,8 @@ MOST_STORED_VALUES = 250_000_000
 
 @dataclass(frozen=True)
 class DataPlan:
+    """What happens to a simulator's data between being made and being analysed."""
+
     given: Mapping[str, Statistic]
     listed: Sequence[str] | None  # as `unstored`, or None if that is left to us
     map_part: MapPart | None
@@ -25,7 +27,7 @@ class DataPlan:
 
     @cached_property
     def statistics(self) -> dict[str, Statistic]:
-        """With what a built-in knows of its map filled in, each after any that it is made from."""
+        """The statistics, each after its source, with what a built-in knows of its map added."""
         found: dict[str, Statistic] = {}
 
         def add(name: str, waiting: list[str]) -> None:
@@ -41,7 +43,7 @@ class DataPlan:
 
     @cached_property
     def recipe(self) -> Recipe:
-        """For all the parts and statistics."""
+        """The recipe that gives all the parts and statistics."""
         return Recipe(statistics=self.statistics)
 
     @cached_property
@@ -57,7 +59,7 @@ class DataPlan:
 
     @cached_property
     def unstored(self) -> Recipe | None:
-        """What is stored instead of parts that are then gone."""
+        """The recipe whose statistics are stored in place of the parts listed as `unstored`."""
         if self.map_part or not self.listed:
             return None
         made = {n: each for n, each in self.statistics.items() if source_of(each) in self.listed}
@@ -70,7 +72,7 @@ class DataPlan:
         return Recipe(statistics=made, dropped=list(self.listed))
 
     def seen(self, data: Sequence[str] | None) -> Recipe | None:
-        """For a method with this setting. None if it sees the simulator's data as they are."""
+        """The recipe for a method with this `data` setting, or None for the unchanged data."""
         gone = self.unstored.dropped if self.unstored else []
         if lost := [name for name in data or () if name in gone]:
             raise InputError(f"'{lost[0]}' is not stored. Name a statistic of it.")
@@ -84,8 +86,11 @@ class DataPlan:
 
     @cached_property
     def cut(self) -> list[str]:
-        """What a selection is made from, and the other statistics of its own part, which would
-        bring back the values that it leaves out."""
+        """The names that a `select` removes from the default data.
+
+        Those are what it is made from, and the other statistics of that part, which would bring
+        back the values that it leaves out.
+        """
         sources = {name: list(self.recipe.sources(name)) for name in self.statistics}
         selections = {n for n, each in self.statistics.items() if isinstance(each, SelectOptions)}
         own_parts = {sources[name][0] for name in selections}
@@ -97,7 +102,7 @@ class DataPlan:
         return sorted(uncut.union(*(sources[name] for name in selections)))
 
     def shapes(self, stored: Layout) -> dict[str, Shape | None]:
-        """Of all the parts and statistics, or None where only computing one can tell.
+        """The shapes of all the parts and statistics, or None where only computing one can tell.
 
         Raises InputError for a statistic that does not suit its part.
         """

@@ -13,7 +13,10 @@ NEGLIGIBLE = 1e-3  # of the way from an end to the median
 
 
 def find_ends(prior: Prior, columns: Callable[[Array], dict[str, Array]]) -> dict[str, Ends]:
-    """An end that moves with the number of draws is none, but only the thinning of a tail."""
+    """The lowest and highest value of each column under the prior, or None for an open side.
+
+    An end that moves with the number of draws is only the thinning of a tail, and so is open.
+    """
     drawn, spans = prior.draw(DRAWS, np.random.default_rng(0)), map(prior.span, REACHES)
     near, far = (columns(np.vstack([drawn, each[prior.satisfies(each)]])) for each in spans)
     found = {}

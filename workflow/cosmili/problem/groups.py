@@ -10,7 +10,8 @@ from cosmili.core.arrays import Array
 # Rounded values coincide this many times as often, for each column, as evenly spread ones would.
 PEAKEDNESS = 4.0
 MIN_SHARED_VALUES, MAX_SHARED_COLUMNS = 13, 20
-# Shares: of the rows whose neighbouring values are evenly spaced, and of groups of one size.
+# Values count as rounded if this share of the rows lies on an even lattice, and groups as real if
+# that share of them has one size.
 ON_LATTICE, REGULAR = 0.4, 0.8
 # Groups are brought to this quantile of their sizes, so a much repeated fiducial does not set it.
 SIZE_QUANTILE = 0.75
@@ -82,7 +83,7 @@ def _shared_columns(theta: Array) -> Iterator[list[int]]:
 
 
 def _joined(first: Array, second: Array) -> Array:
-    """Labels that are equal wherever a chain of equal ones in either leads."""
+    """Labels that merge the groups of both: rows linked through either get the same one."""
     from scipy.sparse import coo_array, csgraph
 
     offset = first.max() + 1

@@ -14,7 +14,7 @@ GREEK = (
 
 
 def labels(section: PriorSection, derived: Mapping[str, Derived]) -> dict[str, str]:
-    """LaTeX, without dollar signs, for every parameter and derived one."""
+    """The LaTeX label, without dollar signs, of every parameter and derived one."""
     found = {}
     for name, parameter in section.parameters.items():
         label = parameter.label or default_label(name)

@@ -35,7 +35,7 @@ class Likelihood:
     def goodness_at(
         self, observation: str, theta: Array, rng: np.random.Generator
     ) -> dict[str, Any]:
-        """With χ² if the likelihood is Gaussian. Only a cheap simulator is run to find out."""
+        """The fit at one theta: ln L and, for a cheap simulator with Gaussian noise, χ²."""
         x, rows = self._data[observation], np.tile(theta, (REPLICAS + 2, 1))
         found = {"theta": theta.tolist(), "values": x.size}
         found["log_likelihood"] = float(self(observation, theta[None])[0])
@@ -47,7 +47,7 @@ class Likelihood:
         return found
 
     def publishable(self, chain: Chain) -> Chain:
-        """Without an evidence, unless the likelihood is normalised."""
+        """The chain, without its evidence unless the likelihood is normalised."""
         return chain if self._model.options.normalised_likelihood else chain.without_evidence()
 
     @cached_property

@@ -18,7 +18,7 @@ class Model:
     key: str  # of the options or, if the user has said to keep their simulations, of earlier ones
     trial: Path | None = None  # where the trial of the user's simulator leaves its findings
     recipe: Recipe | None = None  # what it gives instead of the simulator's own data
-    # Of the prior, which is in the key of every task that has any.
+    # The prior's constraints. They are not in `identity`, as the prior is in the key already.
     constraints: tuple[str, ...] = ()
 
     def identity(self) -> list[object]:
@@ -31,7 +31,7 @@ class Model:
         )
 
     def build_matched(self) -> Simulator:
-        """One in which a seed that is repeated repeats its noise, for finite differences."""
+        """A simulator in which a repeated seed repeats its noise, for finite differences."""
         return self._measured(self._probe.build(matched=True), 1)
 
     def _measured(self, simulator: Simulator, block_rows: int) -> Simulator:

@@ -30,7 +30,7 @@ class NewPrior(PriorSection, ChainSettings):
         return self
 
     def with_chain(self, section: PriorSection) -> PriorSection:
-        """`section` is the whole prior, but for the chain."""
+        """The prior `section`, with the chain's density for the parameters that the chain has."""
         if not self.chain:
             return section
         source = OtherChain(chain=self.chain, rename=self.rename, burn_in=self.burn_in)

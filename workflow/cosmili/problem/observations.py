@@ -55,7 +55,7 @@ class Observation(Section):
         return self.file is None and self.values is None
 
     def true_values(self, section: PriorSection) -> list[float] | None:
-        """Of every column of theta."""
+        """The truth as a row of theta, fixed parameters included, or None if none is given."""
         if self.truth is None:
             return None
         values = {
@@ -80,7 +80,7 @@ class Observation(Section):
         raw: Sequence[str] = (WHOLE,),
         derived: Sequence[str] = (),
     ) -> Parts:
-        """As they are given, for a simulation with the parts `raw` and the statistics `derived`."""
+        """The data by part, for a simulation with the parts `raw` and the statistics `derived`."""
         names, given = [*raw, *derived], self.file or self.values
         if isinstance(given, ArrayFile):
             given = (
@@ -107,7 +107,7 @@ class Observation(Section):
 
     @property
     def may_be_parts(self) -> bool:
-        """If so, it can be read only once the parts of a simulation are known."""
+        """Whether it may hold several parts, which can be read only once their names are known."""
         if not isinstance(source := self.file or self.values, ArrayFile):
             return isinstance(source, dict)
         return not source.key and len(named_arrays(source.file.verified())) > 1
@@ -142,7 +142,7 @@ class Observation(Section):
     def _for_each(
         self, source: ArrayFile, simulator: SimulatorOptions | None, parts: Sequence[str]
     ) -> dict[str, ArrayFile]:
-        """A survey's file, if it holds the measurements of every probe."""
+        """The same file for every part, if it is a survey's that has each probe's measurements."""
         probes = [simulator.of_part(name) if simulator else None for name in parts]
         whole = all(probe and self._by_simulator(source, probe) is not None for probe in probes)
         return dict.fromkeys(parts, source) if whole else {}
@@ -162,7 +162,7 @@ class Observation(Section):
         )
 
     def _by_simulator(self, source: ArrayFile, simulator: SimulatorOptions) -> Array | None:
-        """Its conventions apply only where the user has not chosen."""
+        """The data as the simulator reads this file. None if it cannot, or the user has chosen."""
         path = source.file.path
         if source.key or (self.column is not None and not is_survey_file(path)):
             return None
@@ -174,5 +174,5 @@ def _maker(simulator: SimulatorOptions | None, part: str) -> SimulatorOptions | 
 
 
 def load_data(paths: Mapping[str, Path]) -> Array:
-    """With a row for each observation."""
+    """The data that were written at these paths, with a row for each observation."""
     return np.stack([np.load(path) for path in paths.values()])

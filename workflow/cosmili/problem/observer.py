@@ -36,7 +36,7 @@ class Observer:
         return cls(plan.recipe, Shapes(stored, shapes, raw), simulator)
 
     def try_statistics(self, x: Array) -> None:
-        """On some simulations that succeeded, which shows any fault of theirs and their shapes."""
+        """Computes the statistics of a few simulations, to find their shapes and any fault."""
         rows = x[: min(MOST_TRIED, MOST_TRIED_VALUES // x[0].size + 2)]
         first, *_, again = (self.measured(self.shapes.stored.split(row)) for row in [*rows, x[0]])
         for name in first:
@@ -47,12 +47,12 @@ class Observer:
                 )
 
     def read(self, observation: Observation) -> Parts:
-        """The parts that it gives, without computing anything."""
+        """The parts that an observation gives, before any statistic is computed."""
         derived = list(self.statistics.statistics)
         return self.conformed(observation.read(self.simulator, self.shapes.raw, derived))
 
     def conformed(self, given: Mapping[str, Array]) -> Parts:
-        """In the shapes of a simulation's parts, and with the simulator's cuts and masks."""
+        """The parts in the shapes of a simulation's, after the simulator's cuts and masks."""
         stored, simulator, parts = self.shapes.stored, self.simulator, dict(given)
         alone = len(stored.shapes) == 1
         for name, data in given.items():
@@ -72,7 +72,7 @@ class Observer:
         return parts
 
     def measured(self, given: Mapping[str, Array]) -> Parts:
-        """With every statistic whose part is there. The first to succeed shows its shape."""
+        """The parts and every statistic of them. A statistic's first success fixes its shape."""
         parts = dict(given)
         for name, statistic in self.statistics.statistics.items():
             with naming(f"statistics.{name}"):
@@ -89,7 +89,7 @@ class Observer:
         return parts
 
     def check(self, recipe: Recipe | None, parts: Parts) -> None:
-        """That a method with this recipe can analyse them, as far as they are `measured`."""
+        """Raises InputError unless the parts that this recipe needs are there and finite."""
         for name in (recipe or Recipe()).chosen(self.shapes.stored.shapes):
             sources = [name, *self.statistics.sources(name)]
             if not (present := [source for source in sources if source in parts]):
@@ -116,7 +116,7 @@ class Observer:
         return Measurer(self.statistics)
 
     def _like_unstored(self, name: str, data: Array) -> Array:
-        """The length of one axis may be any, unless it is a map."""
+        """Checks the shape of an unstored part. Unless it is a map, its length may vary."""
         shape, data = self.shapes.stored.unstored[name], np.where(is_unseen(data), 0.0, data)
         made = [each for each in self.statistics.statistics.values() if source_of(each) == name]
         field = Field.of(shape)
@@ -139,7 +139,7 @@ def check_finite(data: Array) -> None:
 
 
 def _conformed(data: Array, shape: Shape) -> Array:
-    """From that shape, with or without its axes of length 1, or from a flat array."""
+    """The data in this shape. They may be flat, or lack the axes of length 1."""
     data = np.atleast_1d(data.squeeze())
     if not fits_shape(data, shape):
         fix = "Give the same values, in the same order."

@@ -38,7 +38,7 @@ Constraints = Annotated[
     list[Annotated[str, AfterValidator(_constraint)]],
     BeforeValidator(as_list, json_schema_input_type=list[str] | str),
 ]
-# These change no simulation.
+# The keys of a parameter that affect only how results are shown, and so no simulation.
 SHOWN = ("label", "periodic", "physical")
 
 
@@ -84,7 +84,7 @@ class PriorSection(Section):
         ]
 
     def overridden_by(self, other: "PriorSection") -> "PriorSection":
-        """This prior with `other`'s parameters replaced, and their correlations with them."""
+        """This prior with the parameters that `other` has replaced, and their correlations too."""
         for name, parameter in other.parameters.items():
             if name not in self.parameters:
                 raise _unknown_parameter(name, self.parameters)
@@ -143,7 +143,7 @@ class PriorSection(Section):
         return prior
 
     def uncorrelated(self) -> Prior:
-        """Correlations move no bound, and may wait for a download."""
+        """The prior without correlations, which move no bound and may wait for a download."""
         return PriorSection(parameters=self.parameters, constraints=self.constraints).build()
 
     def self_contained(self) -> "PriorSection":
@@ -185,7 +185,7 @@ class PriorSection(Section):
 
 @dataclass(frozen=True)
 class Priors:
-    """That of the simulations and, if it is another, that of the posteriors."""
+    """The prior of the simulations and, if it is another, that of the posteriors."""
 
     training_section: PriorSection
     other_section: PriorSection | None = None

@@ -99,7 +99,7 @@ class Problem(PriorSection):
 
     @cached_property
     def columns(self) -> Columns:
-        """CAMB's quantities are computed only if they are needed."""
+        """The columns of every chain. CAMB's quantities are computed only if one needs them."""
         expressions = {name: each.expression for name, each in self.derived.items()}
         known, needed = set(self.names), set()
         for name, expression in expressions.items():
@@ -115,7 +115,7 @@ class Problem(PriorSection):
 
     @cached_property
     def free_names(self) -> list[str]:
-        """Of the parameters that are inferred. Unlike the prior's, these need no download."""
+        """The names of the inferred parameters. Unlike the prior's, these need no download."""
         fixed = set(self.prior_section.fixed_names)
         return [name for name in self.names if name not in fixed]
 
@@ -125,12 +125,12 @@ class Problem(PriorSection):
 
     @property
     def counts(self) -> list[int]:
-        """Of the training set's designs, if it is to be simulated."""
+        """The size of each design of the training set, or none unless it is to be simulated."""
         return self.simulations.count if isinstance(self.simulations, Simulated) else []
 
     @property
     def cheap_simulator(self) -> SimulatorOptions | None:
-        """That of the pretraining."""
+        """The simulator of the pretraining, if there is one."""
         return self.pretraining.simulator if isinstance(self.pretraining, CheapSimulated) else None
 
     @cached_property
@@ -145,24 +145,24 @@ class Problem(PriorSection):
 
     @property
     def map_symmetries(self) -> dict[str, list[Symmetry]] | None:
-        """By the name of the part, or "" for all."""
+        """The symmetries of the maps by the name of their part, or under "" for all."""
         part, given = self.simulator.map_part if self.simulator else None, self.symmetries
         if given is None:
             return {part.name: list(part.symmetries)} if part else None
         return given if isinstance(given, dict) else {"": given}
 
     def plan_data(self, simulator: SimulatorOptions | None, counts: list[int]) -> DataPlan:
-        """By the first count alone, so that appending to the list keeps the set."""
+        """The plan for a set. It goes by the first count, so that appending one keeps the set."""
         map_part = simulator.map_part if simulator else None
         return DataPlan(self.statistics, self.unstored, map_part, sum(counts[:1]))
 
     def folds_of(self, simulations: int) -> int:
-        """For the methods that can be cross-validated, given the independent simulations."""
+        """How many folds cross-validation takes for so many independent simulations."""
         return self.diagnostics.folds_of(simulations, pretraining=self.pretraining is not None)
 
     @property
     def periodic_indices(self) -> list[int]:
-        """Among the parameters that vary in the simulations, those that go right round."""
+        """The places of the periodic parameters among those that vary in the simulations."""
         section = self._as_simulated
         free = [name for name in section.names if name not in section.fixed_names]
         return [free.index(name) for name in section.bounds.periodic]
@@ -173,7 +173,7 @@ class Problem(PriorSection):
         return [name for name, each in self.observations.items() if self.blind and not each.is_mock]
 
     def _written_out(self, section: PriorSection) -> PriorSection:
-        """As stages are given it, which know no derived parameters."""
+        """The prior as stages get it: without labels, or derived parameters in its constraints."""
         derived = {name: each.expression for name, each in self.derived.items()}
         constraints = [written_out(each, derived) for each in section.constraints]
         return section.unlabelled().model_copy(update={"constraints": constraints})

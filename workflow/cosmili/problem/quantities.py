@@ -14,7 +14,7 @@ from cosmili.cosmology.parameters import COSMOLOGY, names_in
 from cosmili.simulators.inputs import Inputs
 from cosmili.simulators.probe import Probe
 
-# With Planck's values, on which expressions are tried before there is an emulator.
+# Their names, with Planck's values, on which expressions are tried before there is an emulator.
 QUANTITIES = with_usual_neutrinos({}) | {"A_s": 2.1e-9, "r_d": 147.0}
 
 
@@ -45,7 +45,7 @@ class Quantities:
 
 
 def quantities_of(probes: Sequence[Probe], needed: str) -> Quantities | None:
-    """Those of the probes that have an emulator, which must agree on the cosmology."""
+    """The quantities from the probes' emulator, if any has one. All must share a cosmology."""
     found = {p.label: Quantities(power, p.inputs) for p in probes if (power := p.options.emulated)}
     cosmologies = {
         frozenset(each for each in q.inputs.expressions.items() if each[0] in names_in(*COSMOLOGY))
@@ -60,4 +60,5 @@ def quantities_of(probes: Sequence[Probe], needed: str) -> Quantities | None:
 
 
 def typical(theta: Array) -> dict[str, Array]:
+    """Planck's values, in place of the quantities while there is no emulator yet."""
     return {name: np.full(theta.shape[:-1], value) for name, value in QUANTITIES.items()}

@@ -13,7 +13,7 @@ SHAPES = "shapes.json"
 
 @dataclass(frozen=True)
 class Shapes:
-    """Those of one simulation."""
+    """The shapes of one simulation's parts and statistics."""
 
     stored: Layout
     every: dict[str, Shape | None]  # parts and statistics. None where only computing one can tell
@@ -25,7 +25,7 @@ class Shapes:
         return Layout(known) if len(known) == len(names) else None
 
     def informative(self, recipe: Recipe | None) -> list[str]:
-        """The names of what it gives, or none if that is all: statistics add nothing to it."""
+        """The names of what the recipe gives, or none if that includes every raw part."""
         names = sorted((recipe or Recipe()).chosen(self.stored.shapes))
         return [] if set(self.raw) <= set(names) else names
 
@@ -35,7 +35,7 @@ class Shapes:
         return list(self.every) != [WHOLE]
 
     def file_of(self, observation: str) -> str:
-        """That with all its parts and statistics."""
+        """The name of the file that holds all the parts and statistics of an observation."""
         return f"{observation}.npz" if self.named else f"{observation}.npy"
 
     def write(self, folder: Path) -> None:

@@ -37,7 +37,7 @@ class Suite:
         self.rows = np.flatnonzero(prior.contains(self.theta))
         self._labels = find_groups(free, table.group_names())[of_row[self.rows]]
         self.simulations = len(np.unique(self._labels))  # within the prior
-        # Of the parts as they are in the files.
+        # The layout is that of the parts as they are in the files.
         self.layout = Layout(
             {name: rows[0].shape for name, rows in self.read(np.array([0])).items()}
         )
@@ -47,7 +47,7 @@ class Suite:
         return self.simulations < len(self.rows)
 
     def held_out(self, tests: DiagnosticsSettings) -> int:
-        """How many simulations are kept for calibration. Groups are too dear for the usual 50."""
+        """How many simulations are kept for calibration. A suite of groups can spare fewer."""
         usual = tests.held_out_of(self.simulations)
         if tests.held_out or not self.grouped:
             return usual
@@ -56,8 +56,11 @@ class Suite:
     def split(
         self, tests: DiagnosticsSettings | None, rng: np.random.Generator
     ) -> tuple[Array, Array]:
-        """The held-out rows, one of each simulation so that they are independent, and the training
-        rows, with a column for each of the other simulations. Without `tests`, none is held out."""
+        """The rows that are held out, and those for training. Without `tests`, none is held out.
+
+        The held-out rows are one from each of their simulations, so that they are independent. The
+        training rows have a column for each of the other simulations.
+        """
         table, held_out = self._shuffled(rng), self.held_out(tests) if tests else 0
         return table[0, :held_out], table[:, held_out:]
 
@@ -65,7 +68,7 @@ class Suite:
         return {name: part.read(rows) for name, part in self._parts.items()}
 
     def first_rows(self, unstored: Recipe | None, count: int) -> tuple[Array, Layout]:
-        """So many of those that did not fail, as they would be stored."""
+        """The first `count` rows that did not fail, as they would be stored, and their layout."""
         measurer, found, known = Measurer(unstored or Recipe()), list[Array](), None
         for start in range(0, len(self.rows), count):
             x, layout = measurer.of_simulations(self.read(self.rows[start : start + count]))
@@ -104,7 +107,7 @@ class Suite:
         return np.arange(count) // each
 
     def _is_stacked(self, simulations: int, each: int) -> bool:
-        """Whether x runs through all the simulations again and again, as its likenesses show.
+        """Whether x cycles through all the simulations, judged by which of its rows are alike.
 
         Otherwise each simulation's rows stand together, which is the usual way.
         """

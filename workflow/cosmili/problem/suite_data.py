@@ -15,7 +15,7 @@ from cosmili.statistics.recipe import Rows
 
 
 def part_sources(suite: SuiteFiles) -> dict[str, ArrayFile | RowFiles]:
-    """A file of several arrays, none of which is named or called x, has a part in each."""
+    """The source of each part. Each array of a file is one, unless one is chosen or called x."""
     if isinstance(x := suite.x, dict):
         return x
     path = x.paths()[0] if isinstance(x, RowFiles) else x.file.path

@@ -18,7 +18,7 @@ from cosmili.simulators.base import Simulator, latest_errors, layout_of
 from cosmili.storage.atomic import published
 from cosmili.storage.shards import rows_per_chunk
 
-GROWTH = 8
+GROWTH = 8  # the most by which a checkpoint's rows may outnumber the last one's
 # Cores idle before a checkpoint, so these are as far apart as a kill may cost: this share of the
 # work so far, within these seconds.
 SHARE_AT_RISK, SHORTEST, LONGEST = 0.2, 2.0, 600.0
@@ -36,9 +36,9 @@ class Checkpoint(NamedTuple):
 def simulate_with_checkpoints(
     simulator: Callable[[], Simulator], theta: Array, seeds: Array, block: int, folder: Path
 ) -> Iterator[Checkpoint]:
-    """All rows in order, in whole blocks. Those in `folder` are not run again.
+    """Yields all rows in order, in whole blocks. Those saved in `folder` are not run again.
 
-    The first is small, so that a broken simulator shows early and a slow one saves soon.
+    The first checkpoint is small, so that a broken simulator shows early and a slow one saves soon.
     """
     saved = {int(path.stem): path for path in folder.glob("*.npz")}
     unit, shard = block * job_threads(), ShardBlocks(len(theta))
@@ -72,7 +72,7 @@ def _save(checkpoint: Checkpoint, theta: Array, seeds: Array, folder: Path) -> N
 
 
 def _load(path: Path, theta: Array, seeds: Array) -> Checkpoint | None:
-    """Unless it fails its checksum, or was run on other inputs."""
+    """A saved checkpoint, or None if it fails its checksum or was run on other inputs."""
     with suppress(OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
         with path.open("rb") as file:
             stored = dict(np.load(file))

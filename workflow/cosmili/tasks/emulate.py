@@ -28,7 +28,7 @@ RUNS_BETWEEN_REPORTS = 16
 
 
 class Runs:
-    """Those of one box. CAMB may stop its process, so it is given processes of its own."""
+    """The runs of CAMB in one box. CAMB may end its process, so it runs in workers."""
 
     def __init__(self, power: Power) -> None:
         self._power, self._folder = power, RUNS / power.runs_key
@@ -49,7 +49,7 @@ class Runs:
             self._progress(f"{some[-1] + 1} runs")
 
     def finished(self, count: int) -> list[tuple[dict[str, Array], Array]]:
-        """The values and the rows of each of the first that did not fail."""
+        """The values and spectra of the first `count` runs, other than those that failed."""
         self.make(range(count))
         made = {n: np.load(self._rows(n)) for n in range(count) if self._rows(n).exists()}
         failed = [n for n in range(count) if n not in made or not valid_rows(made[n]).any()]
@@ -70,7 +70,7 @@ class Runs:
 
 
 def _run(power: Power, values: dict[str, Array], path: Path) -> int:
-    """It returns a number, as a worker's None is a failure."""
+    """Stores one run. It returns a number, since None from a worker counts as a failure."""
     rows = run_camb(power, values)
     with published(path) as draft:
         np.save(draft, rows)
@@ -83,7 +83,7 @@ def run_camb_shard(output: Path, *, power: Power, numbers: list[int]) -> None:
 
 
 def fit_emulator(output: Path, *, power: Power) -> None:
-    """It adds runs until those that are held out meet the accuracy."""
+    """Adds runs of CAMB until the emulator meets its accuracy on held-out ones, or stalls."""
     runs, count = Runs(power), power.first_runs
     finished, errors = runs.finished(count), dict[int, float]()
     configure_jax()

@@ -27,7 +27,7 @@ def import_simulations(
     purpose: str,
     about: dict[str, Any],
 ) -> None:
-    """The shard's `seed` column holds each row's number in the user's files."""
+    """Writes one shard of a suite. Its `seed` column holds each row's number in the files."""
     _verify(source)
     suite = Suite(source, prior.build(), unstored.dropped if unstored else ())
     held_out, training = suite.split(tests, derive_rng(seed, "import"))

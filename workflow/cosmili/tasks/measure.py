@@ -15,7 +15,7 @@ from cosmili.storage.shards import new_shard, rows_per_chunk
 def compute_statistic(
     output: Path, *, source: Selection, recipe: Recipe, purpose: str, rows: str
 ) -> None:
-    """The recipe has that one statistic, and `source` the part that it is computed from."""
+    """Writes a shard of the recipe's one statistic. `source` has the part that it is made from."""
     simulations, measurer = SimulationSet([source]), Measurer(recipe)
     count, size = len(simulations), rows_per_chunk(simulations.row_shape)
     progress = Progress(f"computing {', '.join(recipe.statistics)} of {purpose} {rows}")

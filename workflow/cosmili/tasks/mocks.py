@@ -10,7 +10,7 @@ from cosmili.simulators.base import Simulator, latest_errors
 
 
 def mock_seeds(seed: int, name: str) -> Array:
-    """Of its attempts."""
+    """The seed of each attempt at the mock of this name."""
     return row_seeds(derive_seed(seed, "mock", name), np.arange(HOPELESS_ROWS))
 
 

@@ -49,9 +49,10 @@ def write_observations(
     suite: SuiteFiles | None,
     checks: tuple[Callable[[], Layout | None], Callable[[Shapes], None]],
 ) -> None:
-    """Each observation comes with the name of its mock's shard, in the set `store`.
+    """Writes each observation's data, and what each of `recipes` makes of them.
 
-    What each of `recipes` makes of the data goes into a folder of its name.
+    Each recipe gets a folder of its name. Each observation comes with the name of its mock's shard
+    in the set `store`.
     """
     check_inputs, check_shape = checks
     layout = check_inputs()  # again, now that the downloads are there
@@ -59,7 +60,7 @@ def write_observations(
     masks: list[Array | None] = [None]
 
     def first_valid(name: str, theta: Array, label: str) -> tuple[Array, Layout]:
-        """Stored, so that a costly simulator never makes it twice."""
+        """The first row that succeeds. It is stored, so that it is never simulated twice."""
         path = store / name
         if path.exists() and (damage := find_damage(path)):
             set_aside(path, damage)

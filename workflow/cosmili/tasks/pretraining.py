@@ -20,6 +20,8 @@ COMPARE_SHAPES = Stage(
 
 
 class CheapSource(Source):
+    """The simulator or suite of `pretraining`."""
+
     section = "pretraining"
     shard_stage = replace(SIMULATE, rule="simulate_pretraining", for_pretraining=True)
     trial_stage = replace(
@@ -27,7 +29,7 @@ class CheapSource(Source):
     )
 
     def __init__(self, costly: Source, data: Input, *, few_shards: bool) -> None:
-        """`data` are any that have the shape of a costly simulation."""
+        """`data` is any observation, which shows the shape of a costly simulation."""
         problem = costly.problem
         super().__init__(
             problem,
@@ -46,12 +48,12 @@ class CheapSource(Source):
 
     @property
     def checks(self) -> list[Task]:
-        """What costly work waits for."""
+        """The checks of the cheap simulator, which costly work waits for."""
         return [*self.before_trial, self.trial] if self.trial else []
 
     @cached_property
     def before_trial(self) -> list[Task]:
-        """Only the user's own simulator must run to show its shape."""
+        """The comparison of shapes. Only the user's own simulator must run to show its shape."""
         if not own_in(self.simulator):
             return []
         model = self.untried()
@@ -67,6 +69,6 @@ class CheapSource(Source):
 
     @property
     def before_shards(self) -> list[Task]:
-        """Its rows might disturb those of the costly simulator's trial."""
+        """The costly simulator's checks, and its trial if cheap rows might disturb that."""
         trial = self._costly.trial if self.trial else None
         return [*self._costly.before_trial, *filter(None, [trial])]

@@ -32,6 +32,8 @@ OBSERVE = Stage(
 
 
 class Shared(Source):
+    """The analysis's own simulator or suite, with the observations and the training set."""
+
     section = "simulations"
 
     def __init__(
@@ -48,10 +50,10 @@ class Shared(Source):
         check_inputs: Callable[[], Layout | None],
         check_shape: Callable[[Shapes], None],
     ) -> None:
-        """The two checks are for the job that makes the data, which is the first to see them.
+        """`recipes` say what the methods see of the data.
 
-        `recipes` are what the methods see of them. A job is told how many simulations are
-        `independent`, and so need not read a suite.
+        The two checks run in the job that makes the data, which is the first to see them. A job is
+        told how many simulations are `independent`, and so need not read a suite.
         """
         super().__init__(
             problem,
@@ -64,7 +66,7 @@ class Shared(Source):
         )
         self.replicas, self._checks = replicas, (check_inputs, check_shape)
         self._recipes = {digest(each.identity()) if each else "": each for each in recipes}
-        self.views: dict[str, Any] = {}  # those made so far
+        self.views: dict[str, Any] = {}  # the DataViews made so far, by their recipe's key
         self._few_cheap_shards, self._independent = few_cheap_shards, independent
         names = list(problem.observations)
         starts = range(0, len(names), OBSERVATIONS_PER_JOB)
@@ -73,7 +75,7 @@ class Shared(Source):
 
     @cached_property
     def cheap(self) -> CheapSource | None:
-        """That of the pretraining."""
+        """The source of the pretraining, if there is one."""
         if not self.problem.pretraining:
             return None
         data = self.data(self.batches[0][0])
@@ -96,12 +98,12 @@ class Shared(Source):
 
     @property
     def folds(self) -> int:
-        """For the methods that can be cross-validated."""
+        """How many folds the methods that can be cross-validated take."""
         return self.problem.folds_of(self.independent)
 
     @property
     def training_set(self) -> Shards:
-        """With folds, a suite is taken whole."""
+        """The set to train on. With folds, none of a suite is held out."""
         if isinstance(self.simulations, Imported) and self.folds > 1:
             whole = self._design | {"tests": Input(None, "none is held out")}
             return self.single_shard(IMPORT, whole, "training", "imported")
@@ -119,7 +121,7 @@ class Shared(Source):
 
     @cached_property
     def observations(self) -> Task:
-        """One job makes all the data, since it must build the simulator for any mock."""
+        """The task that makes all the data. It is one, as any mock needs the simulator built."""
         problem, folder = self.problem, self.set_folder(self.training_key)
         codes = found_in(problem.simulator, UserCode)
         plan, suite = (
@@ -150,7 +152,7 @@ class Shared(Source):
 
     @cached_property
     def observation_keys(self) -> dict[str, str]:
-        """What each one's data depend on, so that adding an observation changes no other."""
+        """A key for each observation's data alone, so that adding one changes no other."""
         problem, names, keys = self.problem, self.problem.names, {}
         shaped_by = self.training_key if isinstance(problem.simulations, Imported) else None
         for name, observation in problem.observations.items():

@@ -60,7 +60,7 @@ def store_rows(
 def store_matched(
     path: Path, model: Model, theta: Array, seeds: Array, about: dict[str, Any]
 ) -> None:
-    """For finite differences, where a seed that is repeated must repeat its noise."""
+    """Stores rows in which a repeated seed repeats its noise, for finite differences."""
     about = about | {"parameters": model.names}
     _store(path, model.build_matched, 1, theta, seeds, range(len(theta)), about)
 

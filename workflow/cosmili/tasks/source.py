@@ -42,7 +42,7 @@ class Shards(Input):
 
 @dataclass(frozen=True)
 class Stored:
-    """What earlier runs bear on this one's paths."""
+    """What earlier runs have left that decides where this one's results lie."""
 
     root: Path
     # For a key, the earlier one whose results stand for it.
@@ -54,7 +54,7 @@ class Stored:
 
 
 class Source(ABC):
-    """An analysis has one, and a second if it pretrains."""
+    """Where simulations come from. An analysis has one source, and a second if it pretrains."""
 
     section: ClassVar[str]  # the config's key for its set
     shard_stage: ClassVar[Stage] = SIMULATE
@@ -96,7 +96,10 @@ class Source(ABC):
         after: Sequence[Task] = (),
         **wildcards: Any,
     ) -> Task:
-        """`given` and `part` go to the stage, but `part` is in the path instead of the key."""
+        """The task of a stage with the arguments `given` and `part`.
+
+        `part` is named in the path instead of the key.
+        """
         call = Call(stage.function, **given)
         return self._task(stage, call, part, [*after, *self.prerequisites], wildcards)
 
@@ -112,7 +115,7 @@ class Source(ABC):
         nested: bool = False,
         about: Mapping[str, Any] = {},
     ) -> Shards:
-        """Designs of these counts, for a stage that is also given `purpose`, `rows` and `about`.
+        """The shards of designs of these counts. The stage also gets `purpose`, `rows` and `about`.
 
         In a `nested` design no row depends on the count.
         """
@@ -175,7 +178,7 @@ class Source(ABC):
 
     @cached_property
     def trial(self) -> Task | None:
-        """Of the user's own simulator."""
+        """The trial of the user's own simulator, or None for a built-in."""
         if not (own := own_in(self.simulator)):
             return None
         asked, model = [each.resources for each in own], self.untried()
@@ -190,6 +193,7 @@ class Source(ABC):
         return self.task(self.trial_stage, given, after=self.before_trial)
 
     def untried(self, *extras: str, names: list[str] | None = None) -> Model:
+        """The simulator as `model` gives it, but for tasks that do not wait for its trial."""
         options = self.simulator
         assert options
         kept = [name for name in extras if name in options.extras]
@@ -242,7 +246,7 @@ class Source(ABC):
 
     @cached_property
     def training_key(self) -> str:
-        """Free of cosmili's version, the shard size and any appended counts."""
+        """The training set's key. It ignores cosmili's version, shard sizes and appended counts."""
         return self._key(SIMULATE, Call("", **self._design))
 
     @cached_property
@@ -253,7 +257,7 @@ class Source(ABC):
             source = (
                 simulations.without("design") if isinstance(simulations, Imported) else simulations
             )
-            # Marked, as sets that were split by rows are stored under the plain identity.
+            # The mark keeps it apart from sets of earlier releases, which were split by rows.
             identity = [source.canonical(exclude_defaults=True), "by group"]
             given |= {"source": Input(source, identity), "unstored": self.plan.unstored}
             return given | {"tests": self._tests}
@@ -307,4 +311,5 @@ class Source(ABC):
 
 
 def within(root: Path, name: str) -> Path:
+    """The path of an output: under the results `root`, or beside results/ for a resource."""
     return Path(name.removeprefix("../../")) if name.startswith("../../") else root / name

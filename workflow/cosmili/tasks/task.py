@@ -32,7 +32,7 @@ class Runs(Enum):
 
 @dataclass(frozen=True)
 class Stage:
-    """Each becomes a Snakemake rule."""
+    """One kind of work, which becomes a Snakemake rule."""
 
     function: str  # module:name, so that planning a run imports neither torch nor JAX
     output: str  # under results/<name>/. A folder ends with a slash
@@ -85,7 +85,7 @@ class Call:
 
 @dataclass(frozen=True, eq=False)
 class Input:
-    """A stage gets `value`, its key takes `identity`, and its job waits for `tasks`."""
+    """An argument: the stage gets `value`, its key takes `identity`, and it waits for `tasks`."""
 
     value: Any
     identity: Any
@@ -122,12 +122,12 @@ class Task:
 
 
 def unkeyed(value: Any) -> Input:
-    """For the few things that a stage needs but that cannot change its result."""
+    """An argument that is in no key, for the few that cannot change a stage's result."""
     return Input(value, None)
 
 
 def run_here(tasks: Sequence[Task]) -> None:
-    """Those that are not finished, in this process. An emulator makes the runs that it lacks."""
+    """Runs the unfinished tasks in this process. An emulator makes the runs that it lacks."""
     for task in tasks:
         if not task.path.exists():
             task.run()

@@ -21,7 +21,7 @@ from cosmili.storage.integrity import find_damage, read_attributes
 def check_simulator(
     output: Path, *, model: Model, prior: PriorSection, seed: int, one_at_a_time: bool, store: Path
 ) -> None:
-    """`store` is the set that holds the rows which the data were made or shaped by."""
+    """Tries the simulator, and checks its mask against the mocks in the set `store`."""
     habits, notes = try_contract(model, prior.build(), seed, one_at_a_time=one_at_a_time)
     for note in notes:
         print(f"The simulator: {note}.", file=sys.stderr)

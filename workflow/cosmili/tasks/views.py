@@ -23,7 +23,7 @@ MEASURE = Stage(
 
 
 class DataView:
-    """Without a recipe, all is as the simulator gives it, and so are the keys."""
+    """The data after a recipe. Without one, they and their keys are the simulator's own."""
 
     def __init__(self, shared: Shared, recipe: Recipe | None) -> None:
         self._shared, self.recipe = shared, recipe
@@ -43,7 +43,7 @@ class DataView:
         return {name: self.data(name) for name in self._shared.batches[batch]}
 
     def of(self, shards: Shards, source: Source | None = None) -> Shards:
-        """`source` has made them, if not the analysis's own."""
+        """The shards with the recipe applied. `source` made them, by default the analysis's own."""
         source = source or self._shared
         remakes = source.remade_model(shards)
         if not (self.recipe or remakes):
@@ -61,7 +61,7 @@ class DataView:
     def _select(
         self, source: Source, shards: Shards, shard: Task, remake: Any, recipe: Recipe | None
     ) -> tuple[Selection, list[Task]]:
-        """And the tasks of its statistics."""
+        """What the recipe takes from one shard, and the tasks that compute its statistics."""
         recipe, unstored = recipe or Recipe(), source.plan.unstored
         in_shard, tasks = unstored.statistics if unstored else {}, dict[str, Task]()
         for name, statistic in recipe.statistics.items():
@@ -89,7 +89,7 @@ class DataView:
 
 
 def view_of(shared: Shared, recipe: Recipe | None) -> DataView:
-    """One for all the methods that see the same, which can then share what they make of it."""
+    """The view for a recipe. Methods that see the same data share one, and so share its tasks."""
     key = digest(recipe and recipe.identity())
     return shared.views.setdefault(key, DataView(shared, recipe))
 
