@@ -40,7 +40,10 @@ class Estimators(NamedTuple):
 
 
 class Method(ABC):
-    """A subclass needs only `name` and `sample`. This module imports neither torch nor JAX."""
+    """The base of every method. A subclass needs only `name` and `sample`.
+
+    This module imports neither torch nor JAX.
+    """
 
     name: ClassVar[str]
     Options: ClassVar[type[MethodSettings]] = MethodSettings
@@ -84,7 +87,7 @@ class Method(ABC):
 
     @cached_property
     def recipe(self) -> Recipe | None:
-        """What it sees of the data, unless that is just what the simulator gives."""
+        """The recipe for its data, or None if it takes them as the simulator gives them."""
         with naming(f"{self.config_key}.data"):
             recipe = self.problem.data_plan.seen(self.options.data)
         return None if self.needs_likelihood else recipe
@@ -108,7 +111,7 @@ class Method(ABC):
 
     @property
     def design_size(self) -> int:
-        """The simulations of its own that serve all observations."""
+        """How many simulations of its own it runs for all observations together."""
         return 0
 
     @property
@@ -117,15 +120,15 @@ class Method(ABC):
 
     @property
     def likelihood_calls(self) -> float:
-        """Roughly, for one observation."""
+        """Roughly how often it calls the likelihood for one observation."""
         return 0
 
     def designs(self, shared: Shared) -> list[Shards]:
-        """Simulations of its own that are known in advance."""
+        """The sets of its own simulations that are known in advance."""
         return []
 
     def simulations(self, shared: Shared, observation: str) -> list[Shards]:
-        """All that its chain rests on, if it has no `estimators`."""
+        """All the sets that an observation's chain rests on, if it has no `estimators`."""
         sets = [shared.training_set] if self.uses_training_set else self.designs(shared)
         return [self.view(shared).of(shards) for shards in sets]
 
@@ -134,7 +137,7 @@ class Method(ABC):
         return {}
 
     def estimators(self, shared: Shared) -> Estimators | None:
-        """Those that serve any observation."""
+        """Its trained networks, if they serve any observation."""
         return None
 
     def evidence(self, shared: Shared, observation: str) -> Call | None:
@@ -153,7 +156,7 @@ class Method(ABC):
 
     @property
     def config_key(self) -> str:
-        """Where the user sets its options."""
+        """The key of the config under which the user sets its options."""
         return self.name if self.label == self.name else f"variants.{self.label}"
 
     def posteriors(self, shared: Shared, batch: int) -> Task:

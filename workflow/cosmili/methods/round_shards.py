@@ -43,7 +43,7 @@ def simulate_round(
 
 
 def read_rounds(rounds: StoredRounds, shape: tuple[int, ...]) -> list[dict[str, Array]]:
-    """Each one's proposal, with the data as "x"."""
+    """The arrays of each round's proposal, with its simulated data as "x"."""
     found = []
     for each in rounds:
         proposal, simulations = (

@@ -25,7 +25,7 @@ class RoundSettings(MethodSettings):
     """Simulations per job. By default 10,000, or a quarter of a round for your own simulator."""
 
     def for_proposals(self) -> Self:
-        """With only what decides the simulations of a round, however many follow it."""
+        """A copy with only what decides the simulations of a round, however many rounds follow."""
         return self.without("rounds", "shard_size")
 
     @abstractmethod
@@ -52,7 +52,7 @@ class Sequential(Method):
         return shared.task(self.conclude, given, method=self.name, batch=batch)
 
     def rounds(self, shared: Shared, observation: str) -> list[dict[str, Any]]:
-        """The proposal and the shards of each."""
+        """The task of each round's proposal, and its shards."""
         settings, view = self.options.for_proposals(), self.view(shared)
         rounds: list[dict[str, Any]] = []
         given = self.given(shared) | self._about(shared, observation) | {"settings": settings}
@@ -80,7 +80,7 @@ class Sequential(Method):
         return [each["shards"] for each in self.rounds(shared, observation)]
 
     def given(self, shared: Shared) -> dict[str, Any]:
-        """To both of its stages."""
+        """The arguments of both of its stages, `propose` and `conclude`."""
         return {"prior": self.problem.prior_section}
 
     def given_to_conclude(self) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The door that every simulator, built in or the user's, goes through."""
+"""The interface of every simulator, whether built in or the user's."""
 
 from typing import Protocol
 
@@ -32,5 +32,5 @@ def known_layout(simulator: Simulator) -> Layout | None:
 
 
 def layout_of(simulator: Simulator, x: Array) -> Layout:
-    """Of the rows `x` that it has just given."""
+    """The layout of the rows `x` that the simulator has just given."""
     return known_layout(simulator) or Layout.whole(x.shape[1:])

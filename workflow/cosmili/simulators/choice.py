@@ -19,7 +19,7 @@ AnySimulator = Annotated[
 
 
 def probes_of(options: SimulatorOptions | None, names: Sequence[str]) -> list[Probe]:
-    """Those of a joint simulator, or else the simulator itself."""
+    """The probes of a joint simulator, or else the simulator as its own probe."""
     if isinstance(options, JointOptions):
         return options.bound(names)
     return [Probe.whole(options, names)] if options else []

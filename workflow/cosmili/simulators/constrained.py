@@ -24,5 +24,5 @@ class Constrained:
         return values
 
     def __getattr__(self, name: str) -> Any:
-        """What it tells of its layout, its mask and its errors."""
+        """Passes on the inner simulator's layout, mask and errors."""
         return getattr(self._inner, name)

@@ -14,6 +14,8 @@ from cosmili.simulators.base import Simulator
 
 @dataclass(frozen=True)
 class Inputs:
+    """The way from rows of theta to rows of a model's own parameters."""
+
     columns: list[str]  # of theta
     expressions: dict[str, str]  # by the model's names, in its order
 
@@ -26,7 +28,7 @@ class Inputs:
         return {name for each in self.expressions.values() for name in names_used(each)}
 
     def named(self, theta: Array) -> dict[str, Array]:
-        """For theta of any leading shape."""
+        """The model's parameters by name, for theta of any leading shape."""
         sampled, found = named_columns(self.columns, theta), {}
         for name, expression in self.expressions.items():
             with naming(f"simulator.parameters.{name}"):
@@ -59,5 +61,5 @@ class _Reparametrised:
         return self._inner.log_likelihood(self._inputs(np.asarray(theta, dtype=float)), x)
 
     def __getattr__(self, name: str) -> Any:
-        """What it tells of its layout, its mask and its errors."""
+        """Passes on the inner simulator's layout, mask and errors."""
         return getattr(self._inner, name)

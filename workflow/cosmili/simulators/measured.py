@@ -13,7 +13,7 @@ from cosmili.storage.shards import rows_per_chunk, shaped
 
 
 class MeasuredSimulator:
-    """The other's rows may be huge, so it runs only a few at a time, in whole blocks."""
+    """Applies a recipe to another simulator's rows, a few blocks at a time as they may be huge."""
 
     def __init__(self, inner: Simulator, recipe: Recipe, block_rows: int = 1) -> None:
         self._inner, self._measurer = inner, Measurer(recipe)

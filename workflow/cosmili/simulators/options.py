@@ -28,7 +28,11 @@ class MapPart(NamedTuple):
 
 
 class SimulatorOptions(Section):
-    """`names` are the model's parameters: fixed ones too, and a vector `v` as v_1, v_2, ..."""
+    """The base of every simulator's options.
+
+    In its methods, `names` are the model's parameters: fixed ones too, and a vector `v` as v_1,
+    v_2, ...
+    """
 
     # Part of the simulations' key: raise it with any change to the numbers that come out.
     numerics: ClassVar[int] = 1
@@ -38,7 +42,7 @@ class SimulatorOptions(Section):
 
     @property
     def expressions(self) -> dict[str, str]:
-        """Those that stand between theta and the model."""
+        """The model's parameters that are computed from theta, each with its expression."""
         return self.parameters
 
     @property
@@ -53,12 +57,12 @@ class SimulatorOptions(Section):
 
     @property
     def map_part(self) -> MapPart | None:
-        """If its data are one map, which is cheap to make again from its seed."""
+        """The description of its data if they are one map, which is cheap to make again."""
         return None
 
     @property
     def description(self) -> str:
-        """For the report. It follows "The data were modelled with"."""
+        """The report's words for it, which follow "The data were modelled with"."""
         return "our own simulator"
 
     @property
@@ -86,7 +90,7 @@ class SimulatorOptions(Section):
 
     @property
     def library(self) -> str | None:
-        """The one that must find the GPU, if that can be known."""
+        """The library, jax or torch, that must find the GPU, or None if that is unknown."""
         return "jax"
 
     def needs(self) -> dict[str, int]:
@@ -99,11 +103,11 @@ class SimulatorOptions(Section):
         return 1
 
     def takes(self, names: Sequence[str]) -> list[str]:
-        """Those that it uses, beside its own `parameters`. By default all, unless it has those."""
+        """The `names` that it uses as they are. By default all, or none if it has `parameters`."""
         return [] if self.parameters else list(names)
 
     def with_probes(self, changed: Mapping[str, "SimulatorOptions"]) -> "SimulatorOptions":
-        """By their labels. A simulator that is not joint is its own probe, without a label."""
+        """A copy with probes replaced by label. A simulator that is not joint has the label ""."""
         return changed.get("", self)
 
     def of_part(self, name: str) -> "SimulatorOptions | None":
@@ -118,7 +122,7 @@ class SimulatorOptions(Section):
         """
 
     def layout(self, names: Sequence[str]) -> Layout | None:
-        """That of the shape which `check` returns."""
+        """The layout of one simulation, for the shape that `check` returns."""
         shape = self.check(names)
         return Layout({self.map_part.name if self.map_part else WHOLE: shape}) if shape else None
 
@@ -148,7 +152,7 @@ class SimulatorOptions(Section):
         return self.canonical(exclude_defaults=True) | {"numerics": self.numerics}
 
     def support(self) -> Support | None:
-        """Where it takes a power spectrum, if it does."""
+        """The wavenumbers at which it takes a power spectrum, or None if it takes none."""
         return None
 
     def build_matched(self, names: Sequence[str]) -> Simulator:
@@ -156,7 +160,7 @@ class SimulatorOptions(Section):
         return self.build(names)
 
     def noise_covariance(self) -> Array | None:
-        """That of the data at fixed nuisances, if it is known and the same at every theta."""
+        """The data's covariance at fixed nuisances, if it is known and the same at every theta."""
         return None
 
     def read_observation(self, path: Path) -> Array | None:
@@ -185,19 +189,19 @@ class SimulatorOptions(Section):
         return None
 
     def alone(self, *extras: str) -> Self:
-        """Without any of its extras but these."""
+        """A copy without any of its `extras` but these."""
         return self.without(*(name for name in self.extras if name not in extras))
 
     def extras_identity(self, extras: Sequence[str]) -> dict[str, Any]:
         return self.canonical(include=set(extras) & set(self.extras))
 
     def adapted(self, habits: Habits, at_once: int | None = None) -> Self:
-        """Allowing for what a trial of the user's code has found."""
+        """A copy that allows for what a trial of the user's code has found."""
         return self
 
     @property
     def read_while_running(self) -> list[DataFile]:
-        """Files that must therefore stay as they are until a job has ended."""
+        """The files that it reads as it runs, which must stay as they are until a job has ended."""
         return []
 
     def import_code(self) -> None:

@@ -23,7 +23,10 @@ class Probe:
 
     @classmethod
     def whole(cls, options: SimulatorOptions, names: Sequence[str]) -> Self:
-        """Without `parameters` of its own, it gets all of theta, and refuses what it cannot use."""
+        """The probe of a simulator that is not joint.
+
+        Without `parameters` of its own, it gets all of theta, and refuses what it cannot use.
+        """
         taken = options.takes(names) if options.expressions else names
         expressions = {name: name for name in taken} | options.expressions
         return cls(options, Inputs(list(names), expressions))
@@ -32,7 +35,7 @@ class Probe:
     def among(
         cls, options: SimulatorOptions, names: Sequence[str], offered: Mapping[str, str], label: str
     ) -> Self:
-        """It gets those of the `offered` expressions that it takes."""
+        """A probe of a joint simulator, which gets the `offered` expressions that it takes."""
         taken = set(options.takes(list({**offered, **options.parameters})))
         expressions = {name: each for name, each in offered.items() if name in taken}
         return cls(options, Inputs(list(names), expressions | options.parameters), label)
@@ -43,7 +46,7 @@ class Probe:
         )
 
     def layout(self) -> Layout | None:
-        """Raises InputError unless its parameters and files can be used."""
+        """The layout of its data, if known. Raises InputError for unusable parameters or files."""
         with self.naming():
             self.inputs(np.ones((1, len(self.inputs.columns))))
             layout = self.options.layout(self.inputs.names)
@@ -52,7 +55,7 @@ class Probe:
         return layout
 
     def check_prior(self, extremes: Array) -> None:
-        """For rows of theta that span the prior."""
+        """Checks that the model is valid at these rows of theta, which span the prior."""
         with self.naming():
             values = self.inputs.named(extremes)
             for name, each in values.items():

@@ -34,7 +34,10 @@ class Statistic(Section):
 
     @abstractmethod
     def build(self, shape: Shape) -> Measure:
-        """Heavy imports belong inside this method. A row's result depends on that row alone."""
+        """The function that computes it from rows of this shape, each by itself.
+
+        Heavy imports belong inside this method.
+        """
 
     def identity(self) -> dict[str, Any]:
         return self.canonical(exclude_defaults=True) | {"numerics": self.numerics}

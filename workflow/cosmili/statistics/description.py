@@ -41,12 +41,14 @@ def pixels_are_alike(pixels: Array) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class Description:
+    """The parts of the data, with a grid for each that is a map."""
+
     layout: Layout
     maps: dict[str, Grid]  # each with a mask, if some of its pixels never vary
 
     @classmethod
     def of(cls, layout: Layout, sample: Mapping[str, Array], known: Collection[str] = ()) -> Self:
-        """From a few rows that succeeded. The `known` maps have their channels first."""
+        """Finds the maps from a few rows that succeeded. The `known` maps have channels first."""
         maps = {}
         for name, shape in layout.shapes.items():
             field = Field.of(shape, len(shape) - 1 if name in known else None)
@@ -78,7 +80,7 @@ class Description:
         return found
 
     def groups(self, name: str) -> list[slice]:
-        """Of a part's values `for_tests`, each worth its own test. The first is all of them."""
+        """The slices of a part's values `for_tests` that each get a test. The first is all."""
         if name not in self.maps:
             return [slice(None)]
         from cosmili.statistics.texture import texture_groups
@@ -96,13 +98,16 @@ class Description:
 
 
 def as_mask(observed: Array) -> Array | None:
-    """For `Grid`. A channel that never varies is not masked, as that would leave nothing of it."""
+    """The observed pixels as a mask for `Grid`, or None if all are.
+
+    A channel that never varies is not masked, as that would leave nothing of it.
+    """
     observed = observed | ~observed.any(axis=tuple(range(1, observed.ndim)), keepdims=True)
     return None if observed.all() else observed.astype(float)
 
 
 def _is_map(rows: Array, varying: Array) -> bool:
-    """A table of spectra is not: its values differ in size and in their noise."""
+    """Whether the rows are maps. A table of spectra is not, as its values and noise are uneven."""
     sides, channels = rows.shape[2:], [c for c, seen in enumerate(varying) if seen.any()]
     large = min(sides) >= MIN_SIDE and math.prod(sides) >= MIN_PIXELS
     if not channels or math.prod(sides) < FEWEST_PIXELS:
@@ -133,7 +138,7 @@ def _excess_zeros(grid: Grid, rows: Array) -> Array:
 
 
 def _patches(grid: Grid) -> int:
-    """Along each axis."""
+    """How many coarse patches lie along each axis."""
     return max(round((COARSE_PIXELS / grid.field.channels) ** (1 / grid.dimensions)), 1)
 
 

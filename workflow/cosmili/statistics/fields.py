@@ -22,7 +22,7 @@ class Field(NamedTuple):
 
     @classmethod
     def of(cls, shape: tuple[int, ...], dimensions: int | None = None) -> Self | None:
-        """None if an array of this shape is no field, or none of so many `dimensions`."""
+        """The field that an array of this shape is, or None if it is none of such `dimensions`."""
         if not shape:
             return None
         first, last = cls(shape[0], shape[1:]), cls(shape[-1], shape[:-1], channels_last=True)
@@ -38,6 +38,6 @@ class Field(NamedTuple):
         return field if min(field.sides) >= MIN_SIDE else None
 
     def arranged(self, rows: Array) -> Array:
-        """With the shape (rows, channels, *sides)."""
+        """The rows in the shape (rows, channels, *sides)."""
         rows = np.moveaxis(rows, -1, 1) if self.channels_last else rows
         return rows.reshape(len(rows), self.channels, *self.sides)

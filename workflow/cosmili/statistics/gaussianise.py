@@ -24,7 +24,7 @@ TINY = 1e-30
 
 
 class Gaussianised(NamedTuple):
-    """Of each channel. The last three are in units of its standard deviation."""
+    """The result for each channel. The last three fields are in units of its standard deviation."""
 
     maps: jax.Array  # with zero mean and unit variance
     skew: jax.Array  # the standard deviation of the logarithm, negative for a tail of low values
@@ -34,7 +34,7 @@ class Gaussianised(NamedTuple):
 
 
 def gaussianiser(grid: Grid) -> Callable[[jax.Array], Gaussianised]:
-    """For standardised maps in single precision."""
+    """The function that Gaussianises standardised maps in single precision."""
     shape = (grid.field.channels, *grid.field.sides)
     observed, axes = np.broadcast_to(grid.weights > 0, shape), grid.axes
     inner = (slice(None), *grid.dimensions * [slice(1, -1)])
@@ -54,7 +54,7 @@ def gaussianiser(grid: Grid) -> Callable[[jax.Array], Gaussianised]:
 
     def depth_of(y: jax.Array) -> jax.Array:
         def logarithm(place: jax.Array) -> tuple[jax.Array, ...]:
-            """And exp(−v), which gives its derivative by the depth without cancellation."""
+            """The place, v and exp(−v). The last gives v's derivative without cancellation."""
             growth = jnp.expm1(jnp.sinh(place))
             return place, jnp.log1p(growth * y), 1 / (1 + growth * y)
 
@@ -90,7 +90,7 @@ def gaussianiser(grid: Grid) -> Callable[[jax.Array], Gaussianised]:
 
 
 def _slab(grid: Grid) -> slice:
-    """Of the first axis, where most was observed."""
+    """The slab along the first axis in which the most pixels were observed."""
     length = grid.field.sides[0]
     rows = int(np.clip(MOST_PIXELS * length // (grid.field.channels * grid.pixels), 3, length))
     observed: Array = np.moveaxis(grid.interior, 1, 0).reshape(length, -1).sum(axis=1)

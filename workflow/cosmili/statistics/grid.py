@@ -91,7 +91,7 @@ class Grid:
 
     @cached_property
     def wavevectors(self) -> tuple[Array, ...]:
-        """The components for the modes of a real FFT, which broadcast against each other."""
+        """The components of k for the modes of a real FFT, which broadcast against each other."""
         *full, half = self.field.sides
         frequencies = [*map(np.fft.fftfreq, full), np.fft.rfftfreq(half)]
         return np.ix_(*(2 * np.pi / self.spacing * f for f in frequencies))
@@ -121,7 +121,7 @@ class Grid:
         return maps if self.mask is None else maps * self.mask.astype(maps.dtype)
 
     def mean(self, maps: Maps) -> Maps:
-        """Over the observed pixels, with the axes of space kept."""
+        """The mean over the observed pixels, with the axes of space kept."""
         total = self.weights.sum(self.axes, keepdims=True).astype(maps.dtype)
         return self.weighted(maps).sum(self.axes, keepdims=True) / total
 
@@ -154,7 +154,7 @@ class Grid:
                 ]
 
     def padded_sides(self, width: float) -> Shape:
-        """Of an FFT in which a kernel of this standard deviation crosses no open edge."""
+        """The sides of an FFT in which a kernel of this standard deviation crosses no open edge."""
         from scipy.fft import next_fast_len
 
         if self.periodic:
@@ -227,7 +227,10 @@ class Grid:
         return jnp.concatenate([*unsmoothed, jax.lax.map(of_width, steps)])
 
     def measure(self, statistic: Callable[[Maps], Maps]) -> Measure:
-        """A JAX function of float64 `maps` that are 0 where masked, as one of rows of any type."""
+        """Compiles a JAX function of one row's `maps` into one of rows of any type.
+
+        The function gets its maps in float64, and with 0 where they are masked.
+        """
         configure_jax()
         import jax.numpy as jnp
 

@@ -44,7 +44,10 @@ Widths = Annotated[
 
 class GridStatistic(FieldStatistic):
     def grid(self, shape: Shape) -> Grid:
-        """Without its mask while that has yet to be downloaded. No shape depends on a mask."""
+        """The grid of a part of this shape. It lacks a mask that has yet to be downloaded.
+
+        No statistic's shape depends on the mask, so a config can be checked without it.
+        """
         field, mask = self.field(shape), None
         if self.mask and not self.mask.pending:
             mask = read_mask(self.mask.verified(), field.channels, field.sides)
@@ -92,7 +95,7 @@ class CrossStatistic(GridStatistic):
         return grid.field.channels <= MAX_CHANNELS if self.cross is None else self.cross
 
     def _group_count(self, grid: Grid, size: int) -> int:
-        """Of pairs or triples of channels."""
+        """How many pairs (`size` 2) or triples (`size` 3) of channels it correlates."""
         channels = grid.field.channels
         if not self._crosses(grid):
             return channels
@@ -150,7 +153,7 @@ class HeightStatistic(SmoothingStatistic):
         return self
 
     def bin_edges(self, grid: Grid) -> Array:
-        """A row for each smoothing."""
+        """The edges of the bins of height, with a row for each smoothing."""
         observed = np.count_nonzero(grid.weights, axis=grid.axes).min()
 
         def usual(width: float) -> Array:

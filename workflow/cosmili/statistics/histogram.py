@@ -12,7 +12,7 @@ from cosmili.statistics.grid import Grid
 
 
 def histogram(grid: Grid, smoothing: Sequence[float], edges: Array, absolute: bool) -> Measure:
-    """Each row is (smoothings, channels, bins), flattened. Each smoothing has a row of `edges`."""
+    """The histograms, flattened from (smoothings, channels, bins). `edges` has a row for each."""
     totals = grid.weights.sum(grid.axes)[:, None]
     weights = 1.0 if grid.mask is None else grid.mask
 

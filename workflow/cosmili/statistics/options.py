@@ -79,7 +79,10 @@ class PowerOptions(CrossStatistic):
 
 
 def _merged(grid: Grid, edges: Array) -> Array:
-    """Each bin takes in the next until it has enough modes, and the last takes any remainder."""
+    """The edges, with each bin merged with the next until it has enough modes.
+
+    The last bin takes any remainder.
+    """
     below = np.append(0, np.cumsum(grid.mode_counts(edges)))
     kept = [0]
     for index in range(1, len(edges) - 1):

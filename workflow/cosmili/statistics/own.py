@@ -26,7 +26,7 @@ class OwnStatistic(Statistic):
         return None
 
     def build(self, shape: Shape) -> Callable[[Sequence[Array] | Array], Array]:
-        """Its rows may differ in shape."""
+        """The user's function, applied to each row. The rows may differ in shape."""
         for file in self.files:
             file.verified()
         with self.function.tracing_data():

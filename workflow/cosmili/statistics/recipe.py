@@ -20,6 +20,8 @@ Rows = Array | Sequence[Array]  # a list if they differ in shape
 
 
 class Recipe(Section):
+    """Which statistics to compute from given parts, and which of all those to keep."""
+
     statistics: dict[str, AnyStatistic] = {}  # each after any that it is computed from
     kept: list[str] | None = None  # these parts alone, or else all but those that are dropped
     dropped: list[str] = []
@@ -29,7 +31,7 @@ class Recipe(Section):
         return [statistics, self.kept and sorted(self.kept), sorted(self.dropped)]
 
     def chosen(self, present: Iterable[str]) -> list[str]:
-        """The names of what it gives, from parts of these names."""
+        """The names of the parts and statistics that it gives, if the `present` parts go in."""
         names = list(dict.fromkeys([*present, *self.statistics]))
         if absent := [name for name in self.kept or () if name not in names]:
             raise missing_part(absent[0], names)
@@ -47,7 +49,7 @@ class Recipe(Section):
         return derived[-1] if is_cut else part
 
     def shapes(self, given: Mapping[str, Shape | None]) -> dict[str, Shape | None]:
-        """With those of its statistics, or None where only computing one can tell."""
+        """The given shapes and those of its statistics, or None where only computing can tell."""
         shapes = dict(given)
         for name, statistic in self.statistics.items():
             with naming(f"statistics.{name}"):
@@ -64,7 +66,7 @@ def source_of(statistic: Statistic) -> str:
 
 
 class Measurer:
-    """Carries out a recipe. A statistic whose part is absent must be there itself."""
+    """Carries out a recipe. If a statistic's part is not given, the statistic itself must be."""
 
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
@@ -81,7 +83,10 @@ class Measurer:
         return {name: _stacked(name, parts[name]) for name in self.recipe.chosen(given)}
 
     def of_simulations(self, given: Mapping[str, Rows]) -> tuple[Array, Layout | None]:
-        """As rows. One that has failed in any part is NaN; if all have, there is no layout."""
+        """The result as one array of rows, and its layout, which is None if all rows failed.
+
+        A row that has failed in any part is NaN.
+        """
         valid = np.all([_valid(rows) for rows in given.values()], axis=0)
         if not valid.any():
             return np.full((len(valid), 1), np.nan), None

@@ -96,7 +96,7 @@ def _slices(ranges: list[str], length: int) -> Iterator[slice]:
 
 
 def _read(source: ArrayFile, shape: Shape, default_key: str) -> Array:
-    """One for the last axes serves for all the first, as a map's mask does for its channels."""
+    """A mask or gaps for a part. An array for the last axes alone serves for every channel."""
     path = source.file.verified()
     values = select_column(read_columns(path, source.key, default_key), None, path).squeeze()
     if fits_shape(values, shape):

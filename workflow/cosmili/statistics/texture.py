@@ -76,7 +76,7 @@ def texture(grid: Grid) -> Measure:
 
 
 def texture_groups(grid: Grid) -> list[slice]:
-    """Where it has the one-point values, the auto spectra, the cross spectra and the plain one."""
+    """The slices of the one-point values, auto spectra, cross spectra and plain spectrum."""
     channels, bands = grid.field.channels, len(_bands(grid))
     sizes = [ONE_POINT_VALUES * channels, channels * bands, len(_pairs(grid)[0]) * bands, bands]
     return [slice(a, b) for a, b in pairwise(accumulate(sizes, initial=0)) if b > a]
@@ -139,7 +139,7 @@ def _channel_moments(grid: Grid) -> Callable[[jax.Array, jax.Array], jax.Array]:
 
 
 def _moments(grid: Grid) -> Callable[[jax.Array], jax.Array]:
-    """Of a plane that is smoothed on scales which double, and of the detail between those."""
+    """The moments of a plane smoothed on scales that double, and of the detail between those."""
     octaves = int(np.clip(np.log2(min(grid.field.sides)) - 2, 1, MOST_OCTAVES))
     widths = np.append(0, FINEST_SMOOTHING * 2.0 ** np.arange(octaves)) * grid.spacing
     filters = np.exp(-0.5 * np.multiply.outer(widths, grid.wavenumbers) ** 2).astype(np.float32)

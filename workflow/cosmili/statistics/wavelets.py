@@ -11,7 +11,7 @@ from cosmili.core.parts import Shape
 from cosmili.statistics.base import Measure
 from cosmili.statistics.grid import Grid, kernel_offsets
 
-# Of the finest wavelet, in pixels. Each octave doubles the width and halves the wavenumber.
+# The finest wavelet, in pixels. Each octave doubles the width and halves the wavenumber.
 MORLET_WIDTH = 0.8
 MORLET_WAVENUMBER = 3 * math.pi / 4
 ISOTROPIC_WIDTH = 0.5
@@ -85,7 +85,7 @@ def _morlets(grid: Grid, octaves: int, orientations: int) -> tuple[Shape, Array]
 
 
 def _isotropic(grid: Grid, octaves: int) -> tuple[Shape, Array]:
-    """The same for differences of Gaussians an octave apart, which have one orientation."""
+    """As `_morlets`, for differences of Gaussians an octave apart, which have one orientation."""
     widths = ISOTROPIC_WIDTH * 2.0 ** np.arange(octaves + 1)
     sides = grid.padded_sides(widths[-1])
     gaussians = np.array([math.prod(grid.gaussian(width, sides)) for width in widths])

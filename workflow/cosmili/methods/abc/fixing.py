@@ -10,17 +10,18 @@ MAX_ROWS_TO_FIT = 20_000
 
 
 def newly_fixed(training: Prior, prior: Prior) -> list[int]:
-    """Their places among the free parameters of `training`."""
+    """The places, among the free parameters of `training`, of those that `prior` fixes."""
     return [i for i, name in enumerate(training.free_names) if name not in prior.free_names]
 
 
 def at_fixed_values(
     theta: Array, summaries: Array, training: Prior, prior: Prior
 ) -> tuple[Array, Array]:
-    """The summaries as they would be at the fixed values, and how far each row is from those.
+    """The summaries as they would be at the fixed values, and each row's distance from those.
 
-    A quadratic moves them. It is only right nearby, so the second counts as a distance too: in
-    widths of the prior, and in units of the noise as far as a linear move would differ.
+    A quadratic fit moves the summaries. It is only right nearby, so the length of the move counts
+    as a distance too: in widths of the prior, and in units of the noise as far as a linear fit
+    would differ.
     """
     if not newly_fixed(training, prior):
         return summaries, np.zeros(len(theta))

@@ -24,7 +24,8 @@ MAX_BROADENING = 1.25
 class Summariser:
     apply: Callable[[Array], Array]
     of_fitted_rows: Array  # as if each had been left out of the fit
-    # Of data and, for each row, the fitted row that shares its simulation: as if without that one.
+    # Takes data and, for each row, the fitted row from the same simulation. It gives their
+    # summaries as if that row had been left out of the fit.
     of_siblings: Callable[[Array, Array], Array]
 
 
@@ -75,9 +76,10 @@ def accept(
     labels: Array | None = None,
     design: Design | None = None,
 ) -> Chain:
-    """`theta` was drawn from `design`, or else from `training`, and is reweighted to `prior`.
+    """The chain of the nearest rows, reweighted to `prior`.
 
-    `labels` tell which rows share a simulation, if any do. Those count as one effective draw.
+    `theta` was drawn from `design`, or else from `training`. `labels` tell which rows share a
+    simulation, if any do. Those count as one effective draw.
     """
     log_weights = prior.log_density(theta) - training.log_density(theta)
     if design:

@@ -36,7 +36,7 @@ def noise_variance(chi_square: Array, summaries: int, repeats: Array | int) -> A
 def discrepancies(
     latent: Array, x: Array, differences: Array, observed: Array, declared: Array | None
 ) -> Discrepancies:
-    """`x` is (points, repeats, values), with NaN in failed rows."""
+    """The discrepancy at each point. `x` is (points, repeats, values), with NaN in failed rows."""
     valid = np.all(np.isfinite(x), axis=-1)
     usable = valid.sum(axis=1) >= 2
     if usable.sum() < latent.shape[1] + 3:
@@ -76,8 +76,9 @@ def discrepancies(
 def _chi_square(
     latent: Array, offsets: Array, residuals: Array, repeats: Array
 ) -> tuple[Array, Array]:
-    """Under a covariance pooled near the posterior, whose scales follow a trend in the parameters.
+    """Each point's χ², and the slope of ln det Σ in the latent parameters.
 
+    The covariance is pooled near the posterior, and its scales follow a trend in the parameters.
     Each point's own covariance would be so noisy as to narrow the posterior.
     """
     freedom, summaries = repeats - 1, offsets.shape[1]

@@ -46,7 +46,7 @@ class Surrogate:
         self._process.fit(inputs, targets - self._level)
 
     def chi_square(self, latent: Array) -> Array:
-        """For any leading shape. No fit can beat a perfect one, whatever the process says."""
+        """The fitted χ² for any leading shape. It has a floor, as no fit beats a perfect one."""
         process, inputs = self._process, self._inputs(latent.reshape(-1, latent.shape[-1]))
         pieces = np.split(inputs, range(ROWS_AT_ONCE, len(inputs), ROWS_AT_ONCE))
         mean = np.concatenate(
@@ -102,5 +102,5 @@ class Surrogate:
         return solve_triangular(process.L_, process.kernel_(process.X_train_, inputs), lower=True)
 
     def _inputs(self, latent: Array) -> Array:
-        """Data are simpler functions of the parameters than of their latent values."""
+        """The standardised parameters. Data are simpler in those than in the latent values."""
         return (self.prior.natural(self.prior.from_latent(latent)) - self._centre) / self._spread

@@ -24,7 +24,7 @@ from cosmili.storage.chains import chain_file, save_chains
 
 @dataclass(frozen=True)
 class Given:
-    """To each of the three stages."""
+    """The arguments that the three stages share."""
 
     method: str
     start: Path
@@ -47,6 +47,7 @@ class Given:
         return Chain.load(self.start / chain_file(name))
 
     def so_far(self, name: str) -> tuple[list[Round], np.random.Generator]:
+        """An observation's finished rounds, and its generator as the last of them left it."""
         rng, rounds = derive_rng(self.seed, "sample", self.method, name), []
         entry = f"arr_{list(self.data).index(name)}"
         for folder, *evaluations in self.rounds:
@@ -57,7 +58,7 @@ class Given:
 
 
 def refine_posteriors(output: Path, **arguments: Any) -> None:
-    """In one job, unless the method has `shards`: then the calls are made, and it only weighs."""
+    """Runs all the rounds or, if other jobs have run them as `shards`, only weighs the draws."""
     given, chains = Given(**arguments), {}
     prior, progress = given.built_prior, Progress(f"refining {given.method}")
     for name in given.data:

@@ -11,7 +11,7 @@ CHANCE = Limits(warn=0.02, fail=0.002)
 NULL_COVARIANCES, NULL_RESIDUALS = 100, 100
 # Beyond this change in the noise, SELFI's fixed covariance is itself the fault.
 MAX_GROWTH = 1.5
-# In standard deviations: of the posterior, and of the noise.
+# The first is in standard deviations of the posterior, and the second in those of the noise.
 GRADIENT_ERROR, NONLINEARITY = Limits(warn=0.3, fail=1.0), Limits(warn=1.0, fail=3.0)
 
 
@@ -41,7 +41,7 @@ class Misspecification:
         self._null = np.hstack(null)
 
     def figures(self, residual: Array, growth: float) -> dict[str, float]:
-        """The noise's variance at the fit is `growth` times that at the expansion point."""
+        """The two statistics and their p-value. The noise's variance has grown by `growth`."""
         noise = np.clip(growth, 1 / MAX_GROWTH, MAX_GROWTH) * np.eye(len(residual))
         found = self._statistics((residual - self._predicted)[None], noise)[:, 0]
         chances = [tail_probability(*pair) for pair in zip(found, self._null, strict=True)]

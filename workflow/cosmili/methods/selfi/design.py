@@ -44,14 +44,17 @@ class Rows:
         return inputs, row_seeds(derive_seed(self.seed, "selfi"), index)
 
     def identity(self) -> list[object]:
-        """Rounded, since the last digits of a quantile may differ between machines."""
+        """The numbers for a key, rounded since a quantile's last digits may vary by machine."""
         numbers = np.concatenate([self.point, self.free, self.steps, self.probes.ravel()])
         return [self.seed, [f"{number:.9g}" for number in numbers]]
 
 
 @dataclass(frozen=True)
 class Design:
-    """Its inputs are the parameters or, if there is a `support`, θ(k) and those passed on."""
+    """Where SELFI simulates.
+
+    Its inputs are the parameters or, if there is a `support`, θ(k) and the parameters passed on.
+    """
 
     simulator: SimulatorOptions
     priors: Priors
@@ -129,7 +132,7 @@ class Design:
 
     @cached_property
     def _probes(self) -> Array:
-        """Typical departures. Those of the spectrum are an offset and a wiggle."""
+        """The inputs that test linearity. The spectrum departs by an offset and a wiggle."""
         point, scale, low, high = self.table
         rng = derive_rng(self.seed, "selfi", "probes")
         departure = rng.standard_normal((PROBES, len(point))).clip(-2, 2)

@@ -25,7 +25,7 @@ class Expansion:
 
     @classmethod
     def of(cls, design: Design, centre: Array, stepped: Array) -> Self:
-        """From the data of the two purposes, of shape (rows, values)."""
+        """The expansion from the data of the `centre` and `steps` rows, of shape (rows, values)."""
         shape = (-1, len(design.free), centre.shape[1])
         differences = stepped[PROBES:].reshape(shape)
         differences = differences - centre[: len(differences), None]

@@ -29,7 +29,7 @@ def gain(gradient: Array, noise: Array, spread: Array) -> Array:
 
 
 def filtered(prior: Gaussian, gradient: Array, noise: Array, residual: Array) -> Gaussian:
-    """Of δ = θ − θ₀, given the residual Φ − f₀ ~ N(J δ, C)."""
+    """The posterior of δ = θ − θ₀, given the residual Φ − f₀ ~ N(J δ, C)."""
     weights = gain(gradient, noise, prior.covariance)
     # Equal to S − K J S, but without a difference that precise data would round to nothing.
     kept = np.eye(len(prior.mean)) - weights @ gradient

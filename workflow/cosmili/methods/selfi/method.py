@@ -74,7 +74,7 @@ class Selfi(Method):
         return sum(self.design.counts.values())
 
     def designs(self, shared: Shared) -> list[Shards]:
-        """Their key is free of how many runs and seeds are taken."""
+        """Its two sets, whose key does not depend on how many runs and seeds are taken."""
         design = self.design
         given = {"model": shared.model(names=design.names), "inputs": design.rows}
         return [

@@ -23,7 +23,7 @@ PRIOR_DRAWS = 4000
 
 
 class Selfi:
-    """Its Gaussians are over the departures of the free inputs from the expansion point."""
+    """SELFI's posteriors. Its Gaussians are over the free inputs less the expansion point."""
 
     def __init__(self, design: Design, expansion: Expansion, draws: int) -> None:
         self.design, self.expansion = design, expansion

@@ -28,7 +28,7 @@ def smoothness(support: Support, amplitude: float, length: float) -> Array:
 def hyperparameters(
     support: Support, white_gradient: Array, settings: SelfiSettings
 ) -> tuple[float, float]:
-    """Those under which the posterior is densest at the reference cosmology's wiggly spectrum.
+    """The amplitude and length that make the posterior densest at the wiggly reference spectrum.
 
     The paper takes the posterior of the observed data. This averages over data from that spectrum
     instead, so the prior does not depend on the observation.

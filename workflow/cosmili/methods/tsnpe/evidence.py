@@ -21,7 +21,7 @@ def truncated_evidence(
     columns: Columns,
     seed: int,
 ) -> MethodEvidence:
-    """That round's first `held_out` rows were not trained on."""
+    """The tests on the last round's first `held_out` rows, which were not trained on."""
     last, prior = SimulationSet(last_round), columns.prior
     described = Described.of(last)
     theta, x = described.first_valid(last, rows_to_use(described.size(last)), held_out)

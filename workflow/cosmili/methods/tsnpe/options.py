@@ -39,7 +39,7 @@ class TsnpeSettings(RoundSettings):
         return super().for_proposals().without("members")
 
     def identity(self) -> dict[str, Any]:
-        """An upgrade that changes the estimator's defaults must not cost simulations."""
+        """The settings without the estimator's defaults, so that new ones cost no simulations."""
         own = self.canonical(include={"simulations", "tail"})
         return own | self.canonical(include={"estimator"}, exclude_defaults=True)
 

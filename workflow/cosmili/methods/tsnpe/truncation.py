@@ -69,7 +69,7 @@ class Zoomed:
         return self.estimator.log_density(white, x) - np.linalg.slogdet(self.axes).logabsdet
 
     def log_ratio(self, latent: Array, x: Array) -> Array:
-        """To the prior."""
+        """The log of the posterior over the prior."""
         return self.log_density(latent, x) - self.prior.latent_log_density(latent)
 
 
@@ -128,7 +128,7 @@ class Tsnpe:
         return chain, {"theta": theta, "log_posterior": log_posterior}
 
     def _fit(self, rounds: Sequence[Simulated], held_out: int = 0, members: int = 1) -> Zoomed:
-        """On the rows of every round, thinned so that they all follow the last one's proposal."""
+        """An NPE trained on the rows of every round, thinned to follow the last one's proposal."""
         rng, count = derive_rng(self.seed, "thin", len(rounds)), self.settings.simulations
         own = np.concatenate([each.log_acceptance[-count:] for each in rounds])
         kept = np.log(rng.random(len(own))) < rounds[-1].log_acceptance - own

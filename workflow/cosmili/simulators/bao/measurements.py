@@ -30,7 +30,7 @@ class Measurements(NamedTuple):
         return f"{', '.join(counts)}, from z = {self.z.min():g} to {self.z.max():g}"
 
     def values_like(self, other: "Measurements", path: Path) -> Array:
-        """In the order of the other's."""
+        """The values, in the order of the other table's measurements."""
         own = list(zip(self.quantities, self.z.round(4), strict=True))
         wanted = list(zip(other.quantities, other.z.round(4), strict=True))
         if own == wanted:

@@ -32,7 +32,7 @@ class Box:
 
     @cached_property
     def modes(self) -> Array:
-        """How many lie in each shell, counting k and −k separately."""
+        """The number of modes in each shell, counting k and −k separately."""
         squares = self.frequencies**2
         plane = np.bincount(np.add.outer(squares, squares).ravel())
         modes = np.zeros(3 * squares.max() + 1, dtype=int)
@@ -45,7 +45,7 @@ class Box:
         return self.fundamental * np.sqrt(np.arange(len(self.modes)))
 
     def support(self, count: int) -> Array:
-        """Where a spectrum is given: the first shells, then even in ln k to past the corner."""
+        """The wavenumbers of a spectrum: the first shells, then even in ln k past the last."""
         first = self.wavenumbers[list(FIRST_SHELLS)]
         rest = np.geomspace(first[-1], 1.005 * self.wavenumbers[-1], count - len(first) + 1)
         return np.concatenate([first[:-1], rest])

@@ -80,7 +80,10 @@ def _second_order(cosmo: Cosmology, a: Array) -> jax.Array:
 
 
 def _step_factors(cosmo: Cosmology, steps: int) -> jax.Array:
-    """Leapfrog, even in a: each force acts from halfway back to halfway on, or until today."""
+    """The drift, kick, D₁ and D₂ of each leapfrog step, for steps that are even in a.
+
+    Each force acts from halfway back to halfway on, or until today.
+    """
     a = np.linspace(FIRST_SCALE_FACTOR, 1, steps + 1)
     halfway = np.append((a[1:] + a[:-1]) / 2, 1)
 

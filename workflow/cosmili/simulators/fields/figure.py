@@ -10,7 +10,7 @@ from cosmili.simulators.fields.box import Box
 
 
 def power_figure(box: Box, shell_bins: Array, comparison: Comparison) -> Figure:
-    """Each bin stands at the mean wavenumber of its modes."""
+    """The figure, with each bin at the mean wavenumber of its modes."""
     used = shell_bins >= 0
     bins, modes = shell_bins[used], box.modes[used]
     k = np.bincount(bins, modes * box.wavenumbers[used]) / np.bincount(bins, modes)

@@ -96,7 +96,7 @@ class GalaxySurveyOptions(GalaxySurveySettings, BoxOptions):
         }
 
     def cut(self, values: Array) -> Array:
-        """A mesh of counts stands for its summaries."""
+        """The binned power of an observed mesh of counts. Any other data are left alone."""
         if values.shape != 3 * (self.mesh,):
             return values
         configure_jax()

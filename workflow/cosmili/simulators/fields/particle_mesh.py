@@ -54,7 +54,10 @@ def attraction(position: jax.Array, green: jax.Array) -> jax.Array:
 
 
 def _over_corners(add: Callable, start: Any, position: jax.Array, mesh: int) -> Any:
-    """A loop, since unrolled XLA would fuse it and work out each input again for every corner."""
+    """Accumulates `add` over the eight nodes around each particle.
+
+    It is a loop since, if it were unrolled, XLA would compute each input again for every corner.
+    """
     below = jnp.floor(position)
     cell, share = below.astype(jnp.int32) % mesh, position - below
 

@@ -52,5 +52,5 @@ class Binning:
         self._expected = np.bincount(self._bins, box.modes[self.shells] * smooth[self.shells - 1])
 
     def __call__(self, summed: jax.Array) -> jax.Array:
-        """`summed` is the total power of each of `shells`."""
+        """The summaries, from the total power `summed` in each of `shells`."""
         return jax.ops.segment_sum(summed, self._bins, len(self._expected)) / self._expected

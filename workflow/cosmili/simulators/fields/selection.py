@@ -9,7 +9,7 @@ from cosmili.simulators.fields.settings import Selection
 
 
 def visible_share(distance: Array, selection: Selection, matter: float) -> Array:
-    """For a Schechter function, without K-correction. `distance` is comoving."""
+    """The share seen at a comoving distance, for a Schechter function without K-correction."""
     z = np.linspace(0, 10, 20_000)
     slope = HUBBLE_DISTANCE / np.sqrt(matter * (1 + z) ** 3 + 1 - matter)
     luminosity_distance = distance * np.interp(

@@ -16,7 +16,7 @@ from cosmili.simulators.fields.settings import GalaxySurveySettings
 
 
 class GalaxySurvey:
-    """A row holds P(k) at the support, and then the parameters `others`."""
+    """The forward model. Its row of inputs is P(k) at the support, then the parameters `others`."""
 
     def __init__(self, settings: GalaxySurveySettings, others: Sequence[str]) -> None:
         self._settings, self._others, self._support = settings, others, settings.support()
@@ -30,12 +30,15 @@ class GalaxySurvey:
         return self.summarise(self.counts(row, key))
 
     def summarise(self, counts: jax.Array) -> jax.Array:
-        """The mask is not deconvolved: the simulations carry it, like the data."""
+        """The binned power. The mask is not deconvolved: simulations carry it, as the data do."""
         summed = shell_power(counts / self._per_cell, self._settings.grid)
         return self._binning(summed[self._binning.shells])
 
     def counts(self, row: jax.Array, key: jax.Array) -> jax.Array:
-        """Gaussian, of mean N̄ R (1 + b δ) and variance σ² N̄ R, so smooth at a fixed seed."""
+        """Counts of mean N̄ R (1 + b δ) and variance σ² N̄ R.
+
+        They are Gaussian, so that they vary smoothly with the inputs at a fixed seed.
+        """
         settings, (phases, noise) = self._settings, jax.random.split(key)
         position, velocity = self.particles(row, phases)
         if settings.redshift_space:

@@ -37,10 +37,11 @@ class JointOptions(SimulatorOptions):
 
     @property
     def expressions(self) -> dict[str, str]:
-        """Its `parameters` are offered to each probe instead."""
+        """Empty, since its `parameters` are offered to each probe instead."""
         return {}
 
     def bound(self, names: Sequence[str]) -> list[Probe]:
+        """The probes, each with the expressions that lead to it from the parameters `names`."""
         probes = []
         for label, options in self.probes.items():
             offered = self._offered(label, names)
@@ -144,7 +145,7 @@ class JointOptions(SimulatorOptions):
 
     @property
     def uses_gpu(self) -> bool:
-        """The user's code takes most of the time, if there is any."""
+        """Whether its slowest probes do, which are the user's own if there are any."""
         return any(probe.uses_gpu for probe in self._all if probe.cheap == self.cheap)
 
     @property
@@ -182,7 +183,7 @@ class JointOptions(SimulatorOptions):
         }
 
     def _check_shared(self, names: Sequence[str], probes: list[Probe]) -> None:
-        """That no probe silently takes a default for what another is given."""
+        """Checks that no probe silently takes a default for a parameter that another is given."""
         for name in self.parameters:
             owner, own = self._owner(name)
             if not any(own in p.inputs.names for p in probes if owner in (None, p.label)):
@@ -203,7 +204,7 @@ class JointOptions(SimulatorOptions):
                 )
 
     def _implied(self, options: SimulatorOptions, given: Mapping[str, str]) -> dict[str, str]:
-        """The defaults of lensing, so that the probes of distances have the same Ω_m."""
+        """The defaults of lensing, which the probes of distances get so that they share its Ω_m."""
         lensing = [probe for probe in self._all if isinstance(probe, SpectraOptions)]
         if not lensing or options in lensing:
             return {}
@@ -215,7 +216,7 @@ class JointOptions(SimulatorOptions):
         return {probe.label: layout for probe in probes if (layout := probe.layout())}
 
     def _build(self, probes: list[Probe], *, matched: bool) -> Simulator:
-        # The user's come first, so that their workers are forked before JAX has started threads.
+        # The user's probes come first, so their workers are forked before JAX has started threads.
         ordered = sorted(probes, key=lambda probe: probe.options.cheap)
         built = {probe.label: probe.build(matched=matched) for probe in ordered}
         return JointSimulator(built, self._known_layouts(probes))

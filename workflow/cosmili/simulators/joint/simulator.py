@@ -14,7 +14,7 @@ from cosmili.simulators.own.masks import mask_of
 
 
 def part_names(label: str, layout: Layout) -> dict[str, str]:
-    """In the joint data, for each part of one probe's."""
+    """The name in the joint data of each part of one probe's data."""
     return {part: f"{label}-{part}" if len(layout.shapes) > 1 else label for part in layout.shapes}
 
 

@@ -108,7 +108,7 @@ def _from_file(settings: LensingSettings, path: Path) -> Survey:
 def _bins(
     settings: LensingSettings, survey: Survey, entries: list[Entry], tracer: str, path: Path
 ) -> list[RedshiftDistribution]:
-    """Those of one tracer: the config's, or else the file's."""
+    """The n(z) of one tracer's bins, from the config or else from the file."""
     if tracer not in settings.tracers:
         return []
     key, extension, kind = BIN_KEYS[tracer]
@@ -160,7 +160,7 @@ def _binned(entries: list[Entry], bands: list[tuple[float, float]]) -> list[Entr
 
 
 def implied_edges(entries: Sequence[Entry]) -> list[float]:
-    """Of correlations in bins that are too wide to be taken at their centres, as KiDS-1000's."""
+    """The edges of angular bins too wide to take at their centres, as KiDS-1000's, or none."""
     bare = (e for e in entries if e.edges is None and e.window is None)
     angles = np.unique([entry.scale for entry in bare if entry.statistic in FAMILIES["xi"]])
     steps = angles[1:] / angles[:-1]

@@ -24,7 +24,7 @@ def within_key(key: str) -> AbstractContextManager[None]:
 def source_bins(
     groups: list[SourceBins], needs_noise: bool, key: str = "bins"
 ) -> tuple[list[RedshiftDistribution], Array]:
-    """And their shape noise or, for `lenses`, their shot noise."""
+    """The n(z) of each bin, and its shape noise or, for `lenses`, its shot noise."""
     bins: list[RedshiftDistribution] = []
     shape_noise: list[float] = []
     for index, group in enumerate(groups):

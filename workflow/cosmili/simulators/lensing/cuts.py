@@ -45,7 +45,7 @@ def _listed(cut: Cut, entry: Entry) -> list[Pair]:
 
 
 def _limits(given: float | list[float], cut: Cut, entries: list[Entry]) -> Array:
-    """For each entry, from one limit, one for each pair, or one for each pair's first bin."""
+    """Each entry's limit. A list has one for each pair, or for each pair's first bin."""
     if not isinstance(given, list):
         return np.array(given)
     if len(kinds := {entry.tracers for entry in entries}) > 1:

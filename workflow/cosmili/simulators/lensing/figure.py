@@ -41,7 +41,7 @@ QUANTITIES: dict[Statistic, Quantity] = {
 
 
 def pairs_figure(entries: Sequence[Entry], comparison: Comparison) -> Figure | None:
-    """Each statistic fills rows of its own. None if there are too many panels to read."""
+    """The figure, with rows for each statistic, or None if it would have too many panels."""
     blocks = _positions(entries)
     counts = [len(pairs) for pairs in blocks.values()]
     if sum(counts) > MAX_PANELS:

@@ -65,7 +65,7 @@ class Limber:
         self._spline = grid.basis(np.log(cells.centres)) * falling[:, None]
 
     def __call__(self, universe: Universe, given: Values) -> jax.Array:
-        """An array of shape (pairs, multipoles)."""
+        """The spectra, of shape (pairs, multipoles)."""
         cosmo, multipoles = universe.cosmo, self.ell + 0.5
         kernels = jnp.concatenate([tracer.kernels(cosmo, given) for tracer in self.tracers])
         _, thickness = self._cells.distances(cosmo)

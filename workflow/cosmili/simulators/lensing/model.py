@@ -57,7 +57,7 @@ class LensingModel:
         return self._noise.log_density(signal, x - signal[self._kept])
 
     def distance_from(self, theta: jax.Array, universe: Universe) -> jax.Array:
-        """The χ² of its data without noise against those of this other matter spectrum."""
+        """The χ² between its noiseless data and those that this other matter spectrum gives."""
         signal = self._signal(theta, universe)
         error = (self._signal(theta) - signal)[self._kept]
         return 2 * (

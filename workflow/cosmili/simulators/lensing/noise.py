@@ -61,6 +61,6 @@ class ModeCountingNoise:
 
 
 def _modes(entries: list[Entry]) -> Array:
-    """On the full sky. A single multipole stands for those half way to its neighbours."""
+    """The modes of each entry on the full sky. A single ℓ stands for those nearest to it."""
     low, high = np.transpose([entry.extent for entry in entries])
     return (low + high + 1) * (high - low if entries[0].edges else np.gradient(low))

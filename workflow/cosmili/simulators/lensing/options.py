@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 BAND_POWER_CITATION = "Joachimi et al. 2021, arXiv:2007.01844"
 COSEBIS_CITATION = "Schneider, Eifler & Krause 2010, arXiv:1002.2136"
-# By the folder of the survey's download.
+# The papers to cite for a survey, by the folder of its download.
 SURVEY_CITATIONS = {
     "kids1000": (
         "Asgari et al. 2021, arXiv:2007.15633",

@@ -21,7 +21,10 @@ def per_bin(stem: str, bins: int) -> list[str]:
 
 
 def understood(names: Sequence[str], kinds: Sequence[str], power: Power | None) -> list[str]:
-    """By a survey with these kinds of bin. All of the cosmology counts, used or refused."""
+    """The `names` that a survey with these kinds of bin knows.
+
+    Every cosmological parameter counts, even one that `check_names` will refuse.
+    """
     known = [
         *names_in(*COSMOLOGY),
         power and power.feedback,
@@ -31,7 +34,10 @@ def understood(names: Sequence[str], kinds: Sequence[str], power: Power | None) 
 
 
 def check_names(names: Sequence[str], bins: Mapping[str, int | None], power: Power | None) -> None:
-    """`bins` counts those of each kind, with None while the file that tells is not downloaded."""
+    """Refuses parameters that the model cannot use, and asks for any missing bias.
+
+    `bins` counts the bins of each kind, with None while the file that tells is not downloaded.
+    """
     for name in names:
         kind, number = _bin_of(name)
         if name in NEEDS_CAMB and not (power and name in ("A_s", "m_nu", power.feedback)):
@@ -70,7 +76,7 @@ def check_names(names: Sequence[str], bins: Mapping[str, int | None], power: Pow
 
 
 def check_shifts(ranges: Mapping[str, tuple[float, float]], max_shift: float) -> None:
-    """Galaxies that are shifted beyond the grids would be lost."""
+    """Refuses shifts in redshift that would move galaxies beyond the grids."""
     shifts = {name: high for name, (_, high) in ranges.items() if name.startswith("dz_")}
     if shifts and shifts[name := max(shifts, key=shifts.__getitem__)] > max_shift:
         raise InputError(

@@ -193,7 +193,7 @@ class LensingSettings(SpectraSettings):
         return self
 
     def statistics(self, family: str | None) -> tuple[Statistic, ...]:
-        """Of its tracers: those of one family or, without one, all that a file may choose from."""
+        """Its tracers' statistics in one family or, without one, all that a file may offer."""
         found = (
             FAMILIES[family]
             if family

@@ -33,7 +33,7 @@ class Sources:
         return len(self._below)
 
     def cell_edges(self) -> Array:
-        """In ln(1 + z), uniform in its root, and enough of them that every ∫ n² has converged."""
+        """Edges in ln(1 + z), even in its square root, and enough for every ∫ n² to converge."""
         grids = [self._reach * np.linspace(0, 1, count + 1) ** 2 for count in CELL_COUNTS]
         sharpness = [self.shares(np.expm1(edges)) ** 2 @ (1 / np.diff(edges)) for edges in grids]
         converged = [np.allclose(each, sharpness[-1], rtol=2e-3) for each in sharpness]
@@ -43,7 +43,7 @@ class Sources:
         return _shares(np.array([np.interp(edges, self._z, row) for row in self._below]))
 
     def shifted_shares(self, edges: Array, shifts: jax.Array) -> jax.Array:
-        """For n(z − δz), renormalised over z > 0.
+        """The shares in each cell for n(z − δz), renormalised over z > 0.
 
         Differences of the cumulative distribution keep the result smooth in δz, however jagged
         n(z) is.
@@ -53,7 +53,10 @@ class Sources:
 
 
 def _shares(below: Any) -> Any:
-    """Sharpened from means over cells to values at their centres, which sums integrate better."""
+    """The shares in each cell, from the cumulative distribution at the edges.
+
+    They are sharpened from means over cells to values at the centres, which sums integrate better.
+    """
     difference = np.diff(np.eye(below.shape[1]), axis=1)
     shares = below @ convolve1d(difference, np.array([-1, 26, -1]) / 24, axis=1)
     return shares / shares.sum(axis=1, keepdims=True)

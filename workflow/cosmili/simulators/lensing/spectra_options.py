@@ -29,7 +29,7 @@ class SpectraOptions(SimulatorOptions, SpectraSettings):
 
     @property
     def neutrino_mass(self) -> float:
-        """In eV, where it is no parameter."""
+        """The mass in eV that it assumes unless m_nu is a parameter."""
         return USUAL_NEUTRINO_MASS if self.power else self.omega_nu * EV_PER_OMEGA_NU
 
     def takes(self, names: Sequence[str]) -> list[str]:

@@ -43,7 +43,7 @@ class Projection:
         return weights @ self._correlation(entry.statistic)(np.log(scales * ARCMIN))
 
     def spectrum(self, ell: Array, statistic: Statistic = "cl") -> Array:
-        """At any multipoles: a spline through ℓC, then a spin factor for each shear."""
+        """The matrix that gives C at any ℓ: a spline of ℓC, and a spin factor for each shear."""
         inside = np.clip(ell, self.ell[0], self.ell[-1])
         basis = spline_basis(np.log(self.ell))(np.log(inside)) if len(self.ell) > 1 else 1.0
         spin = np.maximum(ell - 1, 0) * ell * (ell + 1) * (ell + 2) / (ell + 0.5) ** 4

@@ -30,7 +30,7 @@ class Cells(NamedTuple):
         return np.expm1(self.centres)
 
     def distances(self, cosmo: Cosmology) -> tuple[jax.Array, jax.Array]:
-        """χ and the thickness."""
+        """The comoving distance χ of each shell, and its thickness."""
         chi, slope = background.distance(cosmo, self.z)
         return chi, slope * np.diff(self.edges)
 
@@ -44,18 +44,18 @@ class Tracer:
         self.sources, self.cells = Sources(bins, max_shift), cells
 
     def kernels(self, cosmo: Cosmology, given: Values) -> jax.Array:
-        """Of the shape (bins, cells)."""
+        """W for each bin and cell."""
         raise NotImplementedError
 
     def shares(self, given: Values) -> jax.Array:
-        """Of each bin's galaxies, in each cell."""
+        """The share of each bin's galaxies in each cell."""
         edges = np.expm1(self.cells.edges)
         if (shifts := self.per_bin(self.shift, given)) is None:
             return jnp.asarray(self.sources.shares(edges))
         return self.sources.shifted_shares(edges, shifts)
 
     def per_bin(self, stem: str, given: Values) -> jax.Array | None:
-        """None if no bin has it. That of `stem` alone serves each bin that lacks its own."""
+        """Each bin's parameter STEM_N, or else the shared STEM. None if no bin has either."""
         names = per_bin(stem, len(self.sources))
         if not given.keys() & {stem, *names}:
             return None

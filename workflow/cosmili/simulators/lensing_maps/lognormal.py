@@ -26,12 +26,12 @@ einsum = partial(jnp.einsum, precision="highest")
 
 
 def multipole_range(side: float, pixels: int) -> tuple[float, float]:
-    """From the fundamental mode to the corners of the grid."""
+    """The lowest and highest multipole: the fundamental mode and the corners of the grid."""
     return 2 * np.pi / side, np.sqrt(2) * np.pi * pixels / side
 
 
 class LognormalFields:
-    """`basis(ℓ) @ values` is a spectrum at any multipoles. The side is in radians."""
+    """Fields on a grid whose side is in radians. `basis(ℓ) @ values` is a spectrum at any ℓ."""
 
     def __init__(
         self, bins: int, side: float, pixels: int, basis: Callable[[Array], Array]
@@ -73,7 +73,7 @@ class LognormalFields:
         return roots[*self.pairs.T][:, _symmetric(count)]
 
     def on_grid(self, roots: jax.Array) -> jax.Array:
-        """The whole matrix, at every mode of a real Fourier transform."""
+        """The whole matrix of roots, interpolated to every mode of a real Fourier transform."""
         columns = einsum("pab,xa->pxb", roots, self._spline)
         grid = einsum("pxb,yb->pxy", columns, self._spline[: self.pixels // 2 + 1])
         return grid[_symmetric(self.bins)]

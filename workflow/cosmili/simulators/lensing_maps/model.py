@@ -65,7 +65,7 @@ class LensingMapsModel:
         return spectra, jnp.where(universe.valid & jnp.isfinite(spectra).all(), shifts, jnp.nan)
 
     def distance_from(self, theta: jax.Array, universe: Universe) -> jax.Array:
-        """The χ² of its spectra against those of this other matter spectrum, for Gaussian maps."""
+        """The χ² between its spectra and those of this other matter spectrum, for Gaussian maps."""
         given, (bins, pixels, _) = dict(zip(self._names, theta, strict=True)), self._shape
         rings = np.arange(1, pixels // 2 + 1)
         at_rings = self.projection.spectrum(2 * np.pi / self._side * rings)
@@ -85,7 +85,7 @@ class LensingMapsModel:
         return self._observed * np.pi * rings @ jnp.einsum("rij,rji->r", error, error)
 
     def convergence(self, theta: jax.Array, key: jax.Array) -> jax.Array:
-        """Without noise or mask."""
+        """The convergence maps, without noise or mask."""
         return self.fields.transform(white_noise(key, self._shape), *self.spectra_and_shifts(theta))
 
     def draw(self, theta: jax.Array, key: jax.Array) -> jax.Array:

@@ -41,7 +41,7 @@ class LensingMapsSettings(SpectraSettings):
 
     @property
     def shape(self) -> tuple[int, int, int]:
-        """It needs no file, since each bin has a density."""
+        """The shape of the maps. It needs no file, since each bin has a density in the config."""
         bins = sum(group.split or np.size(group.density or 0) for group in self.bins)
         return bins, self.pixels, self.pixels
 

@@ -33,7 +33,7 @@ def read_shift_table(path: Path, bins: int, lookup: Lookup) -> ShiftTable:
 
 
 def _as_sbi_lens(table: Array) -> ShiftTable:
-    """It takes the axes to be in the columns' order, and the nodes for the centres of equal cells.
+    """The table as sbi_lens reads it: axes in the columns' order, and nodes at cell centres.
 
     In its own table the first axis is that of sigma8, so this exchanges Omega_m and sigma8.
     """
@@ -64,7 +64,7 @@ def _checked(path: Path, bins: int) -> Array:
 
 
 def _axis(table: Array, column: int, path: Path) -> int:
-    """The one along which a coordinate changes."""
+    """The axis of the table along which a coordinate changes."""
     values = table[..., column]
     axes = [axis for axis in range(values.ndim) if np.ptp(values, axis=axis).any()]
     if axes not in ([0], [1], [2]) or len(np.unique(values)) != values.shape[axes[0]]:

@@ -18,7 +18,7 @@ FARTHEST_FITTED = 4.0  # beyond it, the quartic turns up
 
 
 class FittedShifts:
-    """At each source redshift, the same share of the empty beam as in the Millennium Run."""
+    """Shifts that are, at each redshift, the Millennium Run's share of the empty beam."""
 
     def __init__(self, shear: Shear) -> None:
         z = shear.cells.z
@@ -32,7 +32,7 @@ class FittedShifts:
 
 
 class TabulatedShifts:
-    """Linear between the nodes, and constant beyond them."""
+    """Shifts from a table: linear between its nodes, and constant beyond them."""
 
     def __init__(self, table: ShiftTable) -> None:
         self._table = table

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 
 
 def white_noise(key: jax.Array, shape: tuple[int, ...]) -> jax.Array:
-    """Standard normal, in half the time of `jax.random.normal`, which wastes half of each hash."""
+    """Standard normal values, twice as fast as `jax.random.normal`, which wastes half its bits."""
     size = math.prod(shape)
     bits = jax.random.bits(key, (-(-size // 2),), jnp.uint64)
     # Shaped before the arithmetic: after it, XLA's loop on a CPU is several times as slow.

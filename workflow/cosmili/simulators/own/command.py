@@ -55,7 +55,7 @@ def command_simulator(
             arguments = _arguments(command.arguments, values, seed, Path(scratch))
             return _run(arguments, command, folder, options.time_limit, variables, Path(scratch))
 
-    # In this process, where a statistic's code need not be safe for threads.
+    # Statistics run in this process, one at a time, since their code need not be thread-safe.
     join, one_at_a_time = joining(lambda data: data, running.unstored, blocks=False), Lock()
 
     def run_row(call: tuple[Any, ...]) -> Result:

@@ -27,7 +27,7 @@ def build_environment(file: DataFile, folder: Path) -> None:
 
 
 def environment_variables(file: DataFile) -> dict[str, str]:
-    """As activation leaves them. Asked once, since `conda run` is too slow for every row."""
+    """The variables of the activated environment. `conda run` is too slow to use for every row."""
     printed = _conda("run", "--prefix", environment_folder(file).resolve(), "env", "-0")
     entries = (entry.partition("=") for entry in printed.split("\0"))
     return {name: value for name, equals, value in entries if equals}

@@ -15,9 +15,9 @@ LEVELS_ABOVE = 3
 
 
 class WorkingFolders:
-    """Each mirrors `folder` by links, but has its own copies of the paths in `scratch`.
+    """Mirrors of `folder` made of links, each with its own copies of the paths in `scratch`.
 
-    Without any, rows run in `folder` itself.
+    If `scratch` is empty, rows run in `folder` itself.
     """
 
     def __init__(self, folder: Path, scratch: Sequence[str]) -> None:
@@ -35,7 +35,7 @@ class WorkingFolders:
         self._lock = threading.Lock()
 
     def __getstate__(self) -> dict[str, Any]:
-        """A spawned worker makes its own lock."""
+        """The state without the lock, which cannot be pickled. A spawned worker makes its own."""
         return {name: value for name, value in vars(self).items() if name != "_lock"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -43,7 +43,7 @@ class WorkingFolders:
 
     @contextmanager
     def one(self) -> Iterator[Path]:
-        """For one call, and no other meanwhile."""
+        """A working folder that no other call uses until this one ends."""
         if not self.private:
             yield self._folder
             return
@@ -69,7 +69,7 @@ class WorkingFolders:
         return mirror
 
     def _hand_back(self, mirror: Path) -> None:
-        """Files of a row's own, such as its snapshot, belong where the user expects them."""
+        """Moves the files that a row made, such as its snapshot, to where the user expects them."""
         for folder in self._unlinked:
             with suppress(FileNotFoundError):
                 for entry in list(os.scandir(mirror / folder.relative_to(self._top))):

@@ -55,7 +55,7 @@ def likelihood_workers(
 
 
 def _taking_parts(likelihood: Call, layout: Layout | None) -> Call:
-    """It is given the data as the simulator returns them."""
+    """The likelihood, given the data in the named parts that the simulator returns."""
     return partial(_of_parts, likelihood, layout) if layout else likelihood
 
 
@@ -64,7 +64,7 @@ def _of_parts(likelihood: Call, layout: Layout, theta: Any, x: Any) -> Any:
 
 
 def import_apart(reference: CodeReference) -> None:
-    """In a process of its own. If that fails, the job that needs the code will say why."""
+    """Imports the code in a process of its own. If that fails, the job that needs it says why."""
     with suppress(InputError):
         Workers(partial(_import, reference), None, job_threads())([()])
 
@@ -104,7 +104,7 @@ def _draw(function: _Lazy, theta: Array, seed: int) -> Any:
 
 
 def _load(reference: CodeReference) -> Call:
-    """A file that cannot be imported is the run's fault, not one row's."""
+    """The user's function. If it cannot be imported the run stops, instead of one row failing."""
     try:
         return reference.load()
     except InputError:

@@ -16,7 +16,7 @@ Runner = Callable[[Sequence[tuple[Any, ...]]], list[Result]]
 
 
 class ShapeError(InputError):
-    """Rows of different shapes."""
+    """Raised when a simulator's rows differ in shape."""
 
 
 class GuardedSimulator:

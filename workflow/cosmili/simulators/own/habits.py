@@ -40,7 +40,7 @@ class Habits:
 
 
 def packed(mask: Array | None) -> str | None:
-    """Short enough for JSON, even for a whole sky."""
+    """The mask as text that is short enough for JSON, even for a whole sky."""
     return None if mask is None else base64.b64encode(zlib.compress(mask.tobytes())).decode()
 
 

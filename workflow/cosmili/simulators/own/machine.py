@@ -42,14 +42,17 @@ def refuse_if_killed(status: int) -> None:
 
 
 def refuse_if_said(text: str, *, succeeded: bool = False) -> None:
-    """Of a program that `succeeded` only a full disk counts: it may have read a stale file."""
+    """Stops the job if a program's output tells of an error of the machine.
+
+    If it `succeeded` only a full disk counts, since it may then have read a stale file.
+    """
     for what, pattern, remedy in FAULTS[:1] if succeeded else FAULTS:
         if found := re.search(rf"^.*(?:{pattern}).*$", text, re.IGNORECASE | re.MULTILINE):
             raise _error(what, remedy, found[0].strip())
 
 
 def refuse_if_raised(error: BaseException | None) -> None:
-    """The user's code may have wrapped the cause in an exception of its own."""
+    """Stops the job if an exception, or any that it wraps, is an error of the machine."""
     seen: list[BaseException] = []
     while error is not None and error not in seen:
         seen.append(error)

@@ -10,12 +10,12 @@ from cosmili.core.failures import valid_rows
 from cosmili.core.parts import Layout
 from cosmili.simulators.base import Simulator, known_layout, latest_errors
 
-# HEALPix's mark, which stands for every kind of mask on the way from the user's code.
+# HEALPix's value for a masked pixel. Every kind of mask that the user's code returns becomes it.
 UNSEEN = -1.6375e30
 
 
 def as_floats(result: Any) -> Array:
-    """NumPy's own conversion would show the values under a mask."""
+    """The result as floats, with UNSEEN where it is masked. NumPy would show the hidden values."""
     if isinstance(result, np.ma.MaskedArray):
         return np.ma.filled(result.astype(float), UNSEEN)
     if isinstance(result, list | tuple) and any(not np.isscalar(part) for part in result):
@@ -24,7 +24,7 @@ def as_floats(result: Any) -> Array:
 
 
 def is_unseen(x: Array) -> Array:
-    """Within healpy's tolerance, which allows for single precision."""
+    """Where the values are UNSEEN, within healpy's tolerance for single precision."""
     return (x < UNSEEN * (1 - 1e-5)) & (x > UNSEEN * (1 + 1e-5))
 
 
@@ -45,7 +45,7 @@ def masked_like(data: Array, mask: Array) -> Array:
 
 
 class MaskedSimulator:
-    """Unless it is given, `mask` is that of the first row that succeeds."""
+    """Sets masked values to zero. Unless `mask` is given, it is the first successful row's."""
 
     def __init__(self, inner: Simulator, mask: Array | None) -> None:
         self._inner, self.mask = inner, mask

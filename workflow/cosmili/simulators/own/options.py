@@ -57,13 +57,13 @@ class OwnOptions(SimulatorOptions, OwnSettings):
     def seeding_advice(self) -> str: ...
 
     def adapted(self, habits: Habits, at_once: int | None = None) -> Self:
-        """Allowing for what a trial has found. `at_once` overrides how many rows run together."""
+        """A copy that allows for a trial's findings. `at_once` sets how many rows run together."""
         copy = self.model_copy()
         copy._habits, copy._at_once = habits, at_once
         return copy
 
     def reduced(self, unstored: Recipe) -> Self:
-        """Each row goes through this recipe as soon as it is made."""
+        """A copy whose rows each go through this recipe as soon as they are made."""
         copy = self.model_copy()
         copy._unstored = unstored
         return copy
@@ -110,7 +110,7 @@ class OwnOptions(SimulatorOptions, OwnSettings):
             check_spectrum_names(support, names)
 
     def input_names(self, names: Sequence[str]) -> Sequence[str]:
-        """Of the values that the user's code gets."""
+        """The names of the values that the user's code gets."""
         support = self.support()
         return support.names + support.passed_on(names) if support else names
 

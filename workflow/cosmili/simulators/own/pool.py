@@ -76,7 +76,7 @@ class Workers:
         weakref.finalize(self, _stop, self._pool)
 
     def start(self) -> None:
-        """Now rather than at the first call, by when JAX may have threads that hinder a fork."""
+        """Starts the workers now, as by the first call JAX may have threads that hinder a fork."""
         self._pool.schedule(_work, [[]]).result()
 
     def __call__(self, calls: Sequence[tuple[Any, ...]]) -> list[Result]:

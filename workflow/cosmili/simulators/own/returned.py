@@ -21,7 +21,7 @@ class Returned(NamedTuple):
 
 
 def joining(call: Call, unstored: Recipe | None, *, blocks: bool) -> Call:
-    """Parts are joined, and reduced if any is `unstored`, in the process that made them."""
+    """Wraps `call` to join its parts, and reduce any `unstored`, in the process that made them."""
     return partial(_joined, call, Measurer(unstored or Recipe()), unstored is not None, blocks)
 
 

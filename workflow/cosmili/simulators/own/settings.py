@@ -39,7 +39,7 @@ class OwnSettings(Section):
 
 
 class Running(NamedTuple):
-    """How it is run, beyond its settings."""
+    """How the user's simulator is run, beyond its settings."""
 
     folders: WorkingFolders
     at_once: int | None  # rows; by default as many as the job has cores for

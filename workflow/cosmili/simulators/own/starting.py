@@ -26,7 +26,7 @@ def worker_context() -> BaseContext:
 
 
 class _ScriptlessProcess(SpawnProcess):
-    """Python's own would first run the main script again: a whole job, or the user's script."""
+    """A spawned process that does not first run the main script again, as Python's own would."""
 
     def start(self) -> None:
         with _hiding_main:

@@ -16,14 +16,17 @@ MANY_ROWS, FEWEST_STEPS = 32, 100
 
 
 class TensorCalls:
-    """torch's default type is left alone: it decides what a seeded network or matrix comes to."""
+    """Calls a torch function in double precision, or in single once it has refused that.
+
+    torch's default type is left alone, since it decides the values of a seeded network or matrix.
+    """
 
     def __init__(self) -> None:
         self._device = "cuda" if torch.cuda.is_available() else "cpu"
         self._double = True
 
     def __call__(self, function: Callable[..., torch.Tensor], *arrays: Array) -> Any:
-        """The first of the arrays is theta."""
+        """The function's result as NumPy arrays. The first of `arrays` is theta."""
         if self._double:
             try:
                 return self._call(function, arrays, torch.float64)

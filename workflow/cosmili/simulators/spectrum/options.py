@@ -1,4 +1,4 @@
-"""What the simulators that take a power spectrum share, the user's included."""
+"""The config's keys for the simulators that take a power spectrum, the user's included."""
 
 from collections.abc import Sequence
 from typing import Literal, Self

@@ -17,7 +17,7 @@ VECTOR = "spectrum"
 
 
 def smooth_spectrum(k: Array, cosmology: Mapping[str, float]) -> Array:
-    """That of Bardeen, Bond, Kaiser & Szalay (1986), with Sugiyama's shape, in (Mpc/h)³."""
+    """P(k) of Bardeen, Bond, Kaiser & Szalay (1986), with Sugiyama's shape, in (Mpc/h)³."""
     h, baryons, matter = cosmology["h"], cosmology["Omega_b"], cosmology["Omega_m"]
     shape = matter * h * np.exp(-baryons * (1 + np.sqrt(2 * h) / matter))
 
@@ -55,6 +55,7 @@ class Support:
         return f"{VECTOR}_1" in names
 
     def passed_on(self, names: Sequence[str]) -> list[str]:
+        """The parameters that the simulator takes beside the spectrum."""
         taken = {*self.names, *PLANCK} - {*self.also}
         return [name for name in names if name not in taken]
 
@@ -80,7 +81,7 @@ class Support:
 
 
 class SpectrumSimulator:
-    """Takes the parameters `names`, for a simulator that takes P(k) and those passed on."""
+    """Gives an inner simulator P(k), and the parameters passed on, from the parameters `names`."""
 
     def __init__(
         self, inner: Simulator, support: Support, names: Sequence[str], *, forks: bool

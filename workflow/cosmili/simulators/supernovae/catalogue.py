@@ -14,12 +14,12 @@ from cosmili.readers.surveys.covariance import checked_covariance, read_covarian
 from cosmili.simulators.supernovae.columns import Columns, SupernovaTable
 from cosmili.simulators.supernovae.moduli import fiducial_moduli
 
-# Held at these values within the noise, so that the likelihood stays Gaussian in the nuisances.
+# α and β are held at these in the noise, so that the likelihood stays Gaussian in the nuisances.
 NOISE_ALPHA, NOISE_BETA = 0.1257, 2.644
 LOG_HOST_MASS_STEP = 10
 # A covariance whose variances are below this share of the table's is of the systematics alone.
 SYSTEMATICS_ONLY = 0.25
-# Redshifts in different frames differ by less.
+# One supernova's redshifts in different frames differ by less than this.
 SAME_REDSHIFT = 0.01
 
 
@@ -34,8 +34,10 @@ class Catalogue:
     description: str
 
     def zero_point(self, magnitudes: Array) -> tuple[float, float]:
-        """Their offset from the moduli of H0 = 70, and roughly its error. It is taken from the
-        nearer half, which depends least on the cosmology."""
+        """The magnitudes' offset from the moduli of H0 = 70, and roughly its error.
+
+        It is taken from the nearer half, which depends least on the cosmology.
+        """
         near = self.z <= np.median(self.z)
         offset = np.median((magnitudes - fiducial_moduli(self.z))[near])
         variance = np.median(np.diag(self.covariance)[near]) / near.sum()

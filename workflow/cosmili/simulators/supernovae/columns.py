@@ -8,12 +8,12 @@ from cosmili.core.errors import InputError
 from cosmili.core.sections import Section
 from cosmili.readers.arrays import column_index, find_column, read_columns
 
-# Each in order of preference. zHD is corrected for peculiar velocities.
+# The usual names of columns, in order of preference. zHD is corrected for peculiar velocities.
 REDSHIFTS = ("zHD", "zcmb", "z", "redshift")
 HELIOCENTRIC = ("zHEL", "z_helio")
 STANDARDISED = ("mu", "m_b_corr", "MU_SH0ES", "distance_modulus", "distmod")
 APPARENT = ("mb", "mag", "magnitude")  # which may or may not be standardised
-# With {} for the name of the magnitudes.
+# The names of errors, with {} for the name of the magnitudes.
 ERRORS = ("{}err_final", "{}_err_diag", "{}_err", "{}_error", "d{}", "sigma_{}", "e_{}")
 UNQUALIFIED_ERRORS = ("error", "err", "sigma")
 
@@ -32,8 +32,11 @@ class Columns(Section):
 
 
 class SupernovaTable:
-    """Each role is the index of a column, or None. A table that is not the simulator's `own`
-    follows the config only where it has a column of that name."""
+    """A table with the index of the column that has each role, or None.
+
+    A table that is not the simulator's `own` follows the config only where it has a column of that
+    name.
+    """
 
     def __init__(self, path: Path, given: Columns, *, light_curves: bool, own: bool) -> None:
         self.path, self.table = path, read_columns(path, None, "x")

@@ -15,7 +15,7 @@ CURVE_COLOUR = "#D55E00"
 def hubble_diagram(
     catalogue: Catalogue, nuisances: Mapping[str, float], comparison: Comparison
 ) -> Figure:
-    """Data and predictions are standardised alike, so `nuisances` change no residual."""
+    """The figure. Data and predictions are standardised alike, so `nuisances` move no residual."""
     correction = sum(value * catalogue.responses[name] for name, value in nuisances.items())
     moduli = comparison.rescaled(offset=-correction)
     figure = moduli.figure(catalogue.z, "redshift $z$", r"distance modulus $\mu$")

@@ -16,7 +16,7 @@ def supernova_simulator(
     priors: Mapping[str, tuple[float, float]],
     names: Sequence[str],
 ) -> CompiledSimulator:
-    """The `priors` stand in for the nuisances that are not among `names`."""
+    """The simulator, which draws the nuisances that are not among `names` from their `priors`."""
     z, size = catalogue.z, len(catalogue.z)
     responses = np.stack([catalogue.responses[name] for name in priors], axis=1)
     scatter = responses * [0 if name in names else sd for name, (_, sd) in priors.items()]

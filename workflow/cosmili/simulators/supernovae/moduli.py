@@ -12,7 +12,7 @@ HUBBLE_DISTANCE = 299_792.458 / 70  # Mpc. Another H0 is a shift of the absolute
 
 
 def moduli(z: Array, heliocentric: Array, given: Values) -> Any:
-    """In NumPy or in JAX."""
+    """The distance moduli for H0 = 70, in NumPy or in JAX."""
     nodes, integral = distance_integral(z)
     comoving = integral @ (np.exp(nodes) / hubble_rate(given, nodes))
     distance = (1 + heliocentric) * HUBBLE_DISTANCE * comoving

@@ -36,7 +36,7 @@ CALIBRATED_WITHIN, FREE_OFFSET_WIDTH = 0.15, 0.5
 # What another cosmology can do to the magnitudes of the nearer supernovae.
 COSMOLOGY_ALLOWANCE = 0.3
 JLA_CITATION = "Betoule et al. 2014, arXiv:1401.4064"
-# By the table's download.
+# The paper to cite for each table that can be downloaded.
 CITATIONS = {
     "jla/jla_mub.txt": JLA_CITATION,
     "jla/jla_lcparams.txt": JLA_CITATION,
@@ -195,7 +195,7 @@ class SupernovaeOptions(SimulatorOptions):
         return MODULI_NUISANCES if self.moduli else LIGHT_CURVE_NUISANCES
 
     def _open(self, path: Path) -> SupernovaTable:
-        """The keys under `columns` describe the simulator's table, and an observation like it."""
+        """Reads the simulator's own table, or an observation like it, by the keys in `columns`."""
         own = path.resolve() == self._table.path.resolve()
         return SupernovaTable(path, self.columns, light_curves=self.moduli is None, own=own)
 

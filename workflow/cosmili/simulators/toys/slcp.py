@@ -40,7 +40,7 @@ class SlcpWithDistractors(Slcp):
         return jnp.concatenate([super().draw(theta, signal_key), chosen])[order]
 
     def log_likelihood(self, theta: jax.Array, x: jax.Array) -> jax.Array:
-        """Without the density of the distractors, which is free of θ and lost in rounding."""
+        """ln L without the distractors' density, which is free of θ and lost in rounding."""
         return super().log_likelihood(theta, x[np.argsort(distractors().order)[: 2 * POINTS]])
 
 

@@ -27,7 +27,7 @@ class SpikeSummaries:
         return SpikeTrain().draw(theta, key) @ design_matrix()
 
     def log_likelihood(self, theta: jax.Array, x: jax.Array) -> jax.Array:
-        """That of any one train with these summaries: right up to a factor that is free of θ."""
+        """ln L of any one train with these summaries: right up to a term that is free of θ."""
         return x @ theta - jnp.logaddexp(0, design_matrix() @ theta).sum()
 
 

@@ -10,7 +10,7 @@ from cosmili.simulators.own.trial.bench import Bench, Row
 REPEATS, COMPANIONS, FEWEST_BATCHES, MOST_BATCHES = 8, 2, 4, 24
 SLOWEST_ROW_SECONDS, MOST_VALUES = 1, 1000
 SUSPECT, FALSE_ALARM = 0.2, 1e-7
-# Of a value's range. A solver that takes the same steps for all its rows stays within this.
+# A share of a value's range. A solver that takes the same steps for all its rows stays within this.
 TOLERANCE = 1e-3
 
 
@@ -34,7 +34,7 @@ def refuse_shared_effects(bench: Bench, simulator: Simulator, like: Row) -> None
 
 
 def _chance(batches: Array) -> float:
-    """That the repeats of any one value differ so much between batches."""
+    """The p-value of the value whose repeats differ most between batches, times their number."""
     from scipy import stats
 
     repeats, span = batches[:, :REPEATS], np.nanmax(batches, (0, 1)) - np.nanmin(batches, (0, 1))

@@ -23,6 +23,8 @@ class Row(NamedTuple):
 
 
 class Bench:
+    """The user's simulator under trial, with a count of its rows and their latest speed."""
+
     def __init__(
         self, options: OwnOptions, inputs: Inputs, prior: Prior, rng: np.random.Generator
     ) -> None:
@@ -32,12 +34,12 @@ class Bench:
         self.rows_run, self.row_seconds = 0, 0.0
 
     def row(self, like: Row | None = None) -> Row:
-        """With a new seed, and new parameters unless it is to be `like` another."""
+        """A row with a new seed, and with new parameters unless it is to be `like` another."""
         theta = like.theta if like else self._inputs(self._prior.draw(1, self.rng))[0]
         return Row(theta, int(self.rng.integers(2**64, dtype=np.uint64)))
 
     def fresh(self, at_once: int = 1, *, blocks: bool = False) -> Simulator:
-        """As a new job would have it. Each row has its own generator, unless in `blocks`."""
+        """The simulator as a new job would build it. Rows share a generator only in `blocks`."""
         for name in set(sys.modules) - self._modules:
             file = getattr(sys.modules[name], "__dict__", {}).get("__file__")
             if (
@@ -51,7 +53,7 @@ class Bench:
         return (options.build if blocks else options.build_matched)(self._inputs.names)
 
     def run(self, simulator: Simulator, *rows: Row) -> Array:
-        """Their data, flattened."""
+        """The data of these rows, each flattened."""
         theta, seeds = zip(*rows, strict=True)
         started = time.monotonic()
         x = simulator.simulate(np.array(theta), np.array(seeds, dtype=np.uint64))

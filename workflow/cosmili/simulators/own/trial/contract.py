@@ -30,14 +30,14 @@ class Findings(NamedTuple):
 
 
 def check_contract(bench: Bench, *, rows_overlap: bool) -> Findings:
-    """Unless `rows_overlap`, no two rows of the run will ever be at work at once."""
+    """Runs the trial. `rows_overlap` is false if no two rows will ever run at the same time."""
     options, folder = bench.options, bench.options.working_folder.resolve()
     watch = FileWatch(folder, options.code)
     with recording() as latest_uses:
         first = bench.fresh()
         if len(rows := _rows_that_succeed(bench, first)) < 2:
             return Findings(_habits_of(first), ["too few rows succeeded to test it"])
-        # Without the failures before them, which might have left something behind.
+        # Run the two again without the failures before them, which may have left something behind.
         if bench.rows_run > 2:
             first = bench.fresh()
             rows = [(row, bench.run(first, row)[0]) for row, _ in rows]
@@ -83,7 +83,7 @@ def _check_seeding(
     noisy: Array,
     uses: list[set[Use]],
 ) -> Array:
-    """Returns which values are `noisy`, as far as is known by then."""
+    """Refuses fixed or ignored seeds. Returns which values are `noisy`, as far as is known."""
     options, code = bench.options, bench.options.code
     if options.fixed_noise:
         return noisy
@@ -124,7 +124,10 @@ def _check_independence(
     *,
     rows_overlap: bool,
 ) -> bool:
-    """Returns whether a row's seed repeats its data. There is a `watch` if rows rewrite files."""
+    """Refuses rows that affect one another. Returns whether a row's seed repeats its data.
+
+    There is a `watch` if rows rewrite files.
+    """
     options, reference = bench.options, Reference(bench, pair, x)
     fits = bench.has_cores_for_two or bench.row_seconds < QUICK_SECONDS or watch is not None
     together = rows_overlap and fits and not options.library

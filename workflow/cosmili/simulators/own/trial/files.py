@@ -26,7 +26,7 @@ class _State(NamedTuple):
 
 
 class FileWatch:
-    """Over the working folder, the code's own, and the places that the code names."""
+    """Watches the working folder, the code's own folder, and the places that the code names."""
 
     def __init__(self, folder: Path, code: UserCode) -> None:
         contents = (source.path.read_bytes() for source in code.sources)
@@ -41,7 +41,7 @@ class FileWatch:
         self._states, self._heads = self._look(), dict[Path, bytes]()
 
     def rewritten(self) -> set[Path]:
-        """Since the last call and before it too: files, and folders where files came and went.
+        """The files, and folders whose files came and went, changed both now and the time before.
 
         A log that only grows is not among them.
         """

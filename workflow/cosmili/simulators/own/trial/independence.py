@@ -16,9 +16,9 @@ from cosmili.simulators.own.guarded import ShapeError
 from cosmili.simulators.own.trial.bench import Bench, Row
 
 CONFIRMATIONS = 5
-# Of the range of a value. A solver that starts from the last row's solution stays within this.
+# A share of a value's range. A solver that starts from the last row's solution stays within this.
 TOLERANCE = 1e-4
-# Where a shared file is in sight, quick rows get this long to meet at it.
+# If rows were seen to share a file, quick ones run for this long to give a collision its chance.
 RACE_SECONDS, RACE_ROWS = 0.5, 200
 
 
@@ -48,7 +48,10 @@ class Reference:
         )
 
     def refuse_disturbance(self, simulator: Simulator, shared: set[Path]) -> None:
-        """`simulator` runs two rows at once. Rows were seen to rewrite the paths `shared`."""
+        """Refuses rows that give other data when `simulator` runs two of them at once.
+
+        Rows were seen to rewrite the paths `shared`.
+        """
         bench, disturbed = self._bench, 0
         count = min(int(RACE_SECONDS / bench.row_seconds), RACE_ROWS) if shared else 0
         order = [0, 1, *bench.rng.integers(2, size=count)]

@@ -30,7 +30,7 @@ def repeated_noise(bench: Bench, cause: str) -> InputError:
 
 
 def refuse_fixed_seeds(bench: Bench, uses: set[Use], *, some_noiseless: bool) -> None:
-    """`uses` are those that all rows had in common."""
+    """Refuses a seed that is the same in every row. `uses` are those that all rows shared."""
     # Resetting a global generator is harmless, unless something draws from it.
     drawn = some_noiseless or any(use.kind == "global draw" for use in uses)
     for use in sorted(uses):
@@ -39,7 +39,7 @@ def refuse_fixed_seeds(bench: Bench, uses: set[Use], *, some_noiseless: bool) ->
 
 
 def refuse_if_seed_is_ignored(bench: Bench, simulator: Simulator, sign: str) -> None:
-    """For a simulator that gave no noise so far, in spite of a `sign` that it has some."""
+    """Refuses a simulator that gives no noise, in spite of a `sign` that it should have some."""
     found = []
     for _ in range(2 * ROUNDS):
         first = bench.run(simulator, row := bench.row())
@@ -52,7 +52,10 @@ def refuse_if_seed_is_ignored(bench: Bench, simulator: Simulator, sign: str) -> 
 
 
 def refuse_if_constant(bench: Bench, simulator: Simulator, x: Array) -> None:
-    """`x` are the first rows. Whole numbers may well be the same over most of the prior."""
+    """Refuses data that never change, if the first rows `x` are all alike.
+
+    Whole numbers are let through, as they may well be the same over most of the prior.
+    """
     if (x != x[0]).any() or not (x % 1).any():
         return
     if all((bench.run(simulator, bench.row()) == x[0]).all() for _ in range(2 * ROUNDS)):
@@ -71,7 +74,10 @@ def refuse_twins(
     *,
     apart: bool,
 ) -> None:
-    """Runs pairs that differ in their seeds alone. `noisy` marks the values that should differ."""
+    """Refuses noise that repeats between two rows that differ in their seeds alone.
+
+    `noisy` marks the values that should differ. If `apart`, the two run in separate calls.
+    """
     misses, values = np.zeros(noisy.size, dtype=int), list[Array]()
     for attempt in range(4 * ROUNDS):
         row = bench.row(rows[attempt] if attempt < len(rows) else None)

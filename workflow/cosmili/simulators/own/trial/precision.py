@@ -9,7 +9,10 @@ FEWEST_STEPS = 16
 
 
 def refuse_rounding(x: Array) -> None:
-    """For rows from all over the prior. A total that is constant but for rounding is no fault."""
+    """Refuses rows from all over the prior that differ only in their last digits.
+
+    One value that is constant but for rounding, such as a total, is no fault.
+    """
     with np.errstate(over="ignore", invalid="ignore"):
         single, spread = x.astype(np.float32), np.ptp(x, axis=0)
         steps = spread / np.spacing(np.abs(single).max(0)).astype(float)
