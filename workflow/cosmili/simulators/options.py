@@ -52,7 +52,7 @@ class SimulatorOptions(Section):
 
     @property
     def emulated(self) -> Power | None:
-        """Its matter spectrum, if that needs an emulator."""
+        """The settings of CAMB's matter spectrum, if it uses that and so needs an emulator."""
         return None
 
     @property

@@ -12,7 +12,10 @@ from cosmili.statistics.grid import Grid
 
 
 def histogram(grid: Grid, smoothing: Sequence[float], edges: Array, absolute: bool) -> Measure:
-    """The histograms, flattened from (smoothings, channels, bins). `edges` has a row for each."""
+    """The measure of shares, flattened from (smoothings, channels, bins).
+
+    `edges` has a row for each smoothing.
+    """
     totals = grid.weights.sum(grid.axes)[:, None]
     weights = 1.0 if grid.mask is None else grid.mask
 

@@ -14,7 +14,7 @@ from cosmili.statistics.grid import Grid
 def moments(
     grid: Grid, smoothing: Sequence[float], cross: bool, mean: bool, standardised: bool
 ) -> Measure:
-    """Each row is the means, then for each smoothing the second, third and fourth moments."""
+    """The measure of the means, then of the second, third and fourth moments by smoothing."""
 
     def moment(heights: jax.Array, deviation: jax.Array, order: int) -> jax.Array:
         crossed = cross and order < 4 and len(heights) > 1

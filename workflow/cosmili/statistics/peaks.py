@@ -18,7 +18,7 @@ MIN_PROMINENCE = 1e-11
 def peaks(
     grid: Grid, smoothing: Sequence[float], edges: Array, absolute: bool, minima: bool
 ) -> Measure:
-    """Each row is (smoothings, maxima and minima, channels, bins), flattened."""
+    """The measure of the counts, flattened from (smoothings, maxima and minima, channels, bins)."""
 
     def is_peak(maps: jax.Array) -> jax.Array:
         lowered = maps - MIN_PROMINENCE

@@ -15,7 +15,7 @@ MAX_RUN = 256
 
 
 def power(grid: Grid, edges: Array, cross: bool, multipoles: Sequence[int]) -> Measure:
-    """Each row is (pairs, multipoles, bins), flattened."""
+    """The measure of the spectra, flattened from (pairs, multipoles, bins)."""
     modes, filled, shell = _runs(grid.shells(edges).ravel())
     mu = np.broadcast_to(grid.wavevectors[-1], grid.wavenumbers.shape).ravel()[modes]
     mu = mu / grid.wavenumbers.ravel()[modes]

@@ -18,7 +18,7 @@ ISOTROPIC_WIDTH = 0.5
 
 
 def wavelets(grid: Grid, octaves: int, orientations: int, reduced: bool) -> Measure:
-    """Each row is, for each channel, S1(j1) and then S2(j1, j2) for j2 > j1."""
+    """The measure that gives, for each channel, S1(j1) and then S2(j1, j2) for j2 > j1."""
     isotropic = grid.dimensions == 3
     sides, bank = _isotropic(grid, octaves) if isotropic else _morlets(grid, octaves, orientations)
     # Isotropic wavelets are real, which halves the work.
