@@ -38,3 +38,49 @@ def test_only_the_final_draws_of_a_nested_sampler_count(tmp_path):
     (tmp_path / "c.txt").write_text(f"{header}0.3 nan 3\n0.3 0.6 1\n")
     with pytest.raises(InputError, match="SIGMA_8 is NaN or infinite in 1 of"):
         means(tmp_path / "c")
+
+
+@pytest.mark.parametrize(
+    ("sampler", "holds"),
+    [("apriori", "draws from the prior"), ("grid", "points on a grid"), ("maxlike", "a search")],
+)
+def test_a_file_of_cosmosis_that_is_no_posterior_is_refused(tmp_path, sampler, holds):
+    text = "#cosmological_parameters--omega_m\tpost\n#sampler={}\n0.2 -9\n0.4 -1\n"
+    (tmp_path / "c.txt").write_text(text.format(sampler))
+    with pytest.raises(InputError, match=rf"^\S+ is not a posterior: .*`{sampler}`.* {holds}"):
+        means(tmp_path / "c")
+    (tmp_path / "c.txt").write_text(text.format("emcee"))
+    assert means(tmp_path / "c") == pytest.approx({"Omega_m": 0.3})
+
+
+def getdist_chain(folder, rows, names, ranges=""):
+    np.savetxt(folder / "c.txt", [[weight, 0, *values] for weight, *values in rows])
+    (folder / "c.paramnames").write_text("\n".join(names.split()))
+    (folder / "c.ranges").write_text(ranges)
+    return folder / "c"
+
+
+@pytest.mark.parametrize("weights", [(1, -1, 2), (1, -3, 2), (0, -1, 0)])
+def test_a_negative_weight_is_refused(tmp_path, weights):
+    root = getdist_chain(tmp_path, zip(weights, (0.2, 0.3, 0.5), strict=True), "omegam")
+    with pytest.raises(InputError, match="negative weight in 1 of its rows"):
+        means(root)
+
+
+def test_a_row_without_weight_is_left_out_whatever_it_holds(tmp_path):
+    root = getdist_chain(tmp_path, [(1, 0.2), (0, np.nan), (2, 0.5)], "omegam")
+    assert means(root) == pytest.approx({"Omega_m": 0.4})
+    with pytest.raises(InputError, match="not all zero"):
+        means(getdist_chain(tmp_path, [(0, 0.2), (0, 0.5)], "omegam"))
+
+
+def test_a_bound_is_carried_to_the_same_parameter_in_other_units(tmp_path):
+    rows = [(1, 70, 2e-9, -1), (1, 99, 3e-9, -0.9)]
+    root = getdist_chain(tmp_path, rows, "H0 As w", "H0 40 100\nAs 0 4e-9\nw N -0.3\n")
+    ranges = read_chain(root, ChainSettings(), {}).ranges
+    assert ranges["h"] == (0.4, 1.0)
+    assert ranges["logA"] == (None, pytest.approx(np.log(40)))
+    assert ranges["w0"] == (None, -0.3)
+    for own, expected in [(0.99, (0.4, 1.0)), (5, None)]:
+        root = getdist_chain(tmp_path, [(1, 70, 0.7), (1, 99, own)], "H0 h*", "H0 40 100\n")
+        assert read_chain(root, ChainSettings(), {}).ranges.get("h") == expected

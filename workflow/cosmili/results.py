@@ -16,8 +16,9 @@ from cosmili.core.formats import check_format
 from cosmili.core.parts import Parts
 from cosmili.core.sections import found_in
 from cosmili.problem.new_prior import ChainPrior
-from cosmili.problem.observer import Observer, Shapes
-from cosmili.problem.parameters import PriorSection
+from cosmili.problem.observer import Observer
+from cosmili.problem.prior_section import PriorSection
+from cosmili.problem.shapes import Shapes
 from cosmili.statistics.recipe import Recipe
 from cosmili.storage.sets import SimulationSet
 from cosmili.usercode.code import UserCode
@@ -33,7 +34,7 @@ Data = npt.ArrayLike | Mapping[str, npt.ArrayLike]  # one array, or each part un
 
 
 class Results:
-    """Theta always has a column for every parameter in `names`, fixed ones included."""
+    """A finished analysis. Theta has a column for every name in `names`, fixed ones included."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -62,7 +63,7 @@ class Results:
         return json.loads(self._existing("summary.json").read_text())
 
     def observation(self, name: str) -> Array | Parts:
-        """A dictionary, if the data are in parts or have statistics."""
+        """The analysed data: an array or, if they have parts or statistics, a dictionary."""
         stored = np.load(
             self._existing(_entry(self._manifest["observations"], name, "observation"))
         )
@@ -115,12 +116,15 @@ class Results:
         density = self.posterior(method).log_density(points.reshape(1, -1, len(self.names)), data)
         return density.reshape(points.shape[:-1])
 
+    def recipe(self, method: str) -> Recipe:
+        """Which statistics this method computes, and which parts of the data it keeps."""
+        return Recipe.model_validate(self._manifest.get("data", {}).get(method) or {})
+
     def seen_by(self, x: Data, method: str = "npe") -> Array:
         """The one array that this method's estimator takes, with its statistics computed."""
-        stored = self._manifest.get("data", {}).get(method)
-        if not (stored or isinstance(x, Mapping)):
+        recipe = self.recipe(method)
+        if recipe == Recipe() and not isinstance(x, Mapping):
             return np.asarray(x, dtype=float)
-        recipe = Recipe.model_validate(stored or {})
         for code in found_in(recipe, UserCode):
             if Versions(self.folder).current(code).version != code.version:
                 raise InputError(f"a file that {code.by_name()} reads has changed since the run.")
@@ -140,7 +144,7 @@ class Results:
 
     @cached_property
     def _suite(self) -> SimulationSet | None:
-        """An imported training set, which alone tells what distribution the estimators assumed."""
+        """The training set if it was imported, since its design must then be learned from it."""
         paths = self._manifest["simulations"]
         return self.simulations if paths and Path(paths[0]).stem == "imported" else None
 
@@ -151,7 +155,7 @@ class Results:
         return design_of(self._suite, self._training_prior) if self._suite else None
 
     def _faults(self, method: str, chain: Chain, x: Array) -> list[str]:
-        """Why this chain would fail for lying beyond what the estimator has learned."""
+        """The reasons why this chain lies beyond what the estimator has learned, if it does."""
         from cosmili.diagnostics.reach import check_network
 
         count = self._suite.independent if self._suite else None

@@ -7,9 +7,10 @@ import pytest
 from scipy import stats
 
 from cosmili.core.chain import Chain
-from cosmili.core.prior import Normal, Prior, Uniform
+from cosmili.core.marginals import Normal, Uniform
+from cosmili.core.prior import Prior
 from cosmili.diagnostics.limits import constraint
-from cosmili.readers.chains import Draws
+from cosmili.readers.chain_formats import Draws
 from cosmili.report.tables import cell
 from cosmili.report.tension import independent, tension
 from cosmili.sampling.best_fit import best_fit, chi_square

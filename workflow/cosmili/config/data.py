@@ -6,19 +6,20 @@ from cosmili.config.analysis import Analysis
 from cosmili.config.pretraining import pretraining_layout
 from cosmili.core.errors import InputError, naming
 from cosmili.core.parts import WHOLE, Layout, missing_part
-from cosmili.problem.observer import Observer, Shapes, check_finite
+from cosmili.problem.observer import Observer, check_finite
+from cosmili.problem.shapes import Shapes
 from cosmili.problem.simulations import check_same_shape
 from cosmili.report.axis import check_axes
 from cosmili.simulators.own.options import OwnOptions
 
 
 def check_data(analysis: Analysis) -> None:
-    """As far as it can be before the parts are known."""
+    """Checks `unstored` and the methods' data, as far as is possible before the parts are known."""
     plan = analysis.data_plan
     for simulator in filter(None, [analysis.simulator, analysis.cheap_simulator]):
         if analysis.unstored and not (isinstance(simulator, OwnOptions) or simulator.map_part):
             raise InputError("unstored: this simulator's data are small, and always stored.")
-    for method in dict.fromkeys([*analysis.listed, *analysis.sources]):
+    for method in analysis.involved:
         if method.recipe or not method.needs_likelihood:
             continue
         needs = f"methods: {method.label} uses the simulator's likelihood, which is of all its data"
@@ -32,7 +33,7 @@ def check_data(analysis: Analysis) -> None:
 
 
 def check_observations(analysis: Analysis, layout: Layout | None) -> None:
-    """Without computing a statistic. `layout` is that of a simulation, if it is known."""
+    """Checks the given data, without computing a statistic, against any known `layout`."""
     simulator, given = analysis.simulator, analysis.observations.items()
     observer = Observer.of(analysis.data_plan, layout, simulator) if layout else None
     if observer:
@@ -60,8 +61,8 @@ def check_observations(analysis: Analysis, layout: Layout | None) -> None:
 
 
 def check_shape(analysis: Analysis, shapes: Shapes) -> None:
-    """For the shapes of a simulation, once those are known."""
-    for method in dict.fromkeys([*analysis.listed, *analysis.sources]):
+    """Checks all that depends on the shapes of a simulation, once those are known."""
+    for method in analysis.involved:
         with naming(f"{method.config_key}.data"):
             layout, data = shapes.seen_by(method.recipe), method.options.data
             if method.needs_likelihood and data and set(data) != shapes.stored.shapes.keys():

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from cosmili.core.arrays import Array
 from cosmili.core.circle import circular_mean, unwrapped
 
+Ends = tuple[float | None, float | None]  # of a range, with None for an open side
+
 
 @dataclass(frozen=True)
 class Bounds:
@@ -19,5 +21,5 @@ class Bounds:
         return {n: circular_mean(values[n], ends, weights) for n, ends in self.periodic.items()}
 
     def around(self, values: dict[str, Array], centres: dict[str, Array]) -> dict[str, Array]:
-        """With each periodic parameter in one piece, so that its moments mean something."""
+        """The values, with each periodic one unwrapped about its centre so that it has moments."""
         return values | {n: unwrapped(values[n], e, centres[n]) for n, e in self.periodic.items()}

@@ -3,7 +3,10 @@
 from collections.abc import Mapping
 from contextlib import suppress
 
+import numpy as np
+
 from cosmili.core.arrays import Array
+from cosmili.core.bounds import Ends
 from cosmili.core.errors import InputError
 from cosmili.core.expressions import evaluate, names_used
 
@@ -41,10 +44,29 @@ def our_name(name: str) -> str:
 
 
 def with_derived(values: Mapping[str, Array], derived: Mapping[str, str]) -> dict[str, Array]:
-    """With all that follows from them, by the usual relations or these. No default is assumed."""
+    """The values, and all that follows from them by the usual relations or by `derived`.
+
+    No default is assumed for a parameter that is missing.
+    """
     found = dict(values)
     for name, expression in (*RELATIONS, *derived.items(), *RELATIONS):
         if name not in found and names_used(expression) & found.keys():
             with suppress(InputError):  # it lacks a name
                 found[name] = evaluate(expression, found)
+    return found
+
+
+def derived_ranges(ranges: Mapping[str, Ends], values: Mapping[str, Array]) -> dict[str, Ends]:
+    """The bounds of parameters that state none but follow from one that does, as h from H0."""
+    found = {}
+    for name, expression in RELATIONS:
+        # Every relation of a single parameter rises with it, so the ends keep their order.
+        source, *others = names_used(expression)
+        if others or source not in ranges or not {name, source} <= values.keys():
+            continue
+        follows = np.allclose(evaluate(expression, values), values[name], rtol=1e-4, atol=0)
+        if follows and ranges.get(name, (None, None)) == (None, None):
+            ends = evaluate(expression, {source: np.array(ranges[source], dtype=float)})
+            low, high = (float(end) if np.isfinite(end) else None for end in ends)
+            found[name] = low, high
     return found

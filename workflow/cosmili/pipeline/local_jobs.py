@@ -9,6 +9,7 @@ from threading import Lock
 
 import threadpoolctl
 
+from cosmili.core.allocation import thread_variables
 from cosmili.pipeline.devices import choose_platform
 from cosmili.pipeline.forking import WarmProcess
 from cosmili.pipeline.job import Job
@@ -20,16 +21,12 @@ from cosmili.tasks.task import Runs, Task
 
 # Nearly every run needs these in several jobs.
 COMMON_LIBRARIES = ("zarr", "scipy.stats")
-# Snakemake sets the same for a job that it starts itself.
-THREAD_VARIABLES = (
-    *("OMP_NUM_THREADS", "GOTO_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"),
-    *("VECLIB_MAXIMUM_THREADS", "NUMEXPR_NUM_THREADS"),
-)
+# Snakemake sets these for a job that it starts itself, as it does the threads.
 FOLDER_VARIABLES = ("TMPDIR", "TMP", "TEMPDIR", "TEMP")
 
 
 def new_python() -> WarmProcess:
-    return WarmProcess.started(dict.fromkeys(THREAD_VARIABLES, "1"))
+    return WarmProcess.started(thread_variables(1))
 
 
 class LocalJobs:
@@ -80,7 +77,7 @@ def _warm_trunk(config: Mapping[str, str]) -> None:
 
 def _warm_branch(job: Job, library: str | None) -> None:
     targets = thaw(job.config)
-    os.environ |= dict.fromkeys(THREAD_VARIABLES, str(job.threads))
+    os.environ |= thread_variables(job.threads)
     choose_platform(job.device, insist=targets.graph.analysis.gpu is True)
     if library:
         importlib.import_module(library)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from functools import partial
 
-from cosmili.core.allocation import MEMORY_VARIABLE
+from cosmili.core.allocation import MEMORY_VARIABLE, keep_freed_memory
 from cosmili.core.errors import naming
 from cosmili.core.sections import found_in
 from cosmili.pipeline.devices import is_local_job, on_device
@@ -18,7 +18,7 @@ from cosmili.pipeline.snapshot import thaw
 from cosmili.pipeline.targets import Targets
 from cosmili.problem.data import DataPlan
 from cosmili.problem.model import Model
-from cosmili.storage.atomic import explaining_full_disk
+from cosmili.storage.disk import explaining_full_disk
 from cosmili.tasks.task import Task
 from cosmili.usercode.code import UserCode
 from cosmili.usercode.versions import Versions
@@ -43,6 +43,7 @@ def run_job(job: Job) -> None:
 
 @contextmanager
 def job_context(job: Job) -> Iterator[Targets]:
+    keep_freed_memory()
     os.environ["PJRT_NPROC"] = str(job.threads)
     if os.environ.get(SAFE_PATH) == SET_BY_RUN:
         del os.environ[SAFE_PATH]  # the user's scripts import what lies beside them

@@ -9,8 +9,9 @@ import scipy
 from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError
 from cosmili.core.gaussians import Gaussians
-from cosmili.core.prior import Marginal
-from cosmili.readers.chains import Draws, OtherChain
+from cosmili.core.marginals import Marginal
+from cosmili.readers.chain_formats import Draws
+from cosmili.readers.chains import OtherChain
 from cosmili.sampling.weights import effective_size, systematic_resample
 
 MAX_MASS_OUTSIDE = 0.002
@@ -22,7 +23,7 @@ MAX_GAP, MAX_TOLD_APART = 0.02, 0.57
 
 @cache  # each of a run's many uses of the prior would fit it again
 def fit_density(settings: str, marginals: tuple[tuple[str, Marginal], ...]) -> dict[str, Any]:
-    """For an OtherChain as JSON: the names that it has, and the fields of their Gaussians."""
+    """The fields of a `Density` fitted to a chain. `settings` is its OtherChain as JSON."""
     source = OtherChain.model_validate_json(settings)
     draws = source.read({})
     if not (matched := {name: each for name, each in marginals if name in draws.values}):

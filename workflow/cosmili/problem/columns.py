@@ -1,7 +1,6 @@
-"""The columns that users see in a chain: free and derived parameters, with their labels."""
+"""The columns that users see in a chain: free and derived parameters."""
 
 import math
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,19 +8,12 @@ from functools import cached_property
 import numpy as np
 
 from cosmili.core.arrays import Array
-from cosmili.core.bounds import Bounds
+from cosmili.core.bounds import Bounds, Ends
 from cosmili.core.errors import naming
 from cosmili.core.expressions import evaluate
 from cosmili.core.prior import Prior
 from cosmili.problem.ends import find_ends
-from cosmili.problem.parameters import Derived, PriorSection
-from cosmili.readers.chains import Ends
-
-GREEK = (
-    *("alpha", "beta", "gamma", "delta", "epsilon", "zeta", "eta", "theta", "kappa", "lambda"),
-    *("mu", "nu", "xi", "rho", "sigma", "tau", "phi", "chi", "psi", "omega"),
-    *("Gamma", "Delta", "Theta", "Lambda", "Sigma", "Phi", "Psi", "Omega"),
-)
+from cosmili.problem.prior_section import PriorSection
 
 
 @dataclass(frozen=True)
@@ -41,7 +33,7 @@ class Columns:
 
     @property
     def ranges(self) -> dict[str, Ends]:
-        """Of the free parameters, with None for an open side."""
+        """The bounds of the free parameters, with None for an open side."""
         prior = self.prior
         ends = zip(prior.free_names, prior.low.tolist(), prior.high.tolist(), strict=True)
         return {
@@ -62,7 +54,10 @@ class Columns:
 
     @cached_property
     def _found_ends(self) -> dict[str, Ends]:
-        """An emulator of CAMB does not reach as far as they would be sought."""
+        """The ends that derived parameters and constraints give the prior, found by drawing.
+
+        None are sought if CAMB is needed, since its emulator does not reach that far.
+        """
         names = self.names if self.prior.constraints else list(self.expressions)
         found = find_ends(self.prior, self) if names and not self.quantities else {}
         return {name: found[name] for name in names if name in found}
@@ -75,24 +70,3 @@ class Columns:
             with naming(f"derived.{name}"):
                 values[name] = evaluate(expression, values)
         return {name: values[name] for name in self.names}
-
-
-def labels(section: PriorSection, derived: Mapping[str, Derived]) -> dict[str, str]:
-    """LaTeX, without dollar signs, for every parameter and derived one."""
-    found = {}
-    for name, parameter in section.parameters.items():
-        label = parameter.label or default_label(name)
-        for index, column in enumerate(parameter.columns(name), start=1):
-            stem = f"{{{label}}}" if "_" in label else label
-            found[column] = label if parameter.size is None else f"{stem}_{{{index}}}"
-    return found | {name: d.label or default_label(name) for name, d in derived.items()}
-
-
-def default_label(name: str) -> str:
-    r"""Omega_m becomes \Omega_{\mathrm{m}}, and sigma8 \sigma_{8}."""
-    parts = re.fullmatch(r"([A-Za-z]+)(?:_([A-Za-z0-9]+)|(\d+))?", name)
-    if not parts or (len(parts[1]) > 1 and parts[1] not in GREEK):
-        return "\\mathrm{" + name.replace("_", "\\_") + "}"
-    stem = f"\\{parts[1]}" if parts[1] in GREEK else parts[1]
-    subscript = parts[3] or (parts[2] and f"\\mathrm{{{parts[2]}}}")
-    return f"{stem}_{{{subscript}}}" if subscript else stem

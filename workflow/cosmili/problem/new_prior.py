@@ -7,9 +7,11 @@ from pydantic import model_validator
 
 from cosmili.core.errors import InputError, naming
 from cosmili.core.gaussians import Gaussians
-from cosmili.core.prior import FittedBlock, Prior
+from cosmili.core.prior import Prior
+from cosmili.core.prior_blocks import FittedBlock
 from cosmili.core.sections import Identifier, Section
-from cosmili.problem.parameters import Parameter, PriorSection
+from cosmili.problem.parameters import Parameter
+from cosmili.problem.prior_section import PriorSection
 from cosmili.readers.chains import ChainFiles, ChainSettings, OtherChain
 
 
@@ -28,7 +30,7 @@ class NewPrior(PriorSection, ChainSettings):
         return self
 
     def with_chain(self, section: PriorSection) -> PriorSection:
-        """`section` is the whole prior, but for the chain."""
+        """The prior `section`, with the chain's density for the parameters that the chain has."""
         if not self.chain:
             return section
         source = OtherChain(chain=self.chain, rename=self.rename, burn_in=self.burn_in)

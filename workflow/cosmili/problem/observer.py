@@ -1,66 +1,26 @@
 """Observations, brought to the form of a simulation and given its statistics."""
 
-import json
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Self
 
 import numpy as np
 
 from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError, naming
-from cosmili.core.parts import WHOLE, Layout, Parts, Shape
+from cosmili.core.parts import WHOLE, Layout, Parts, Shape, fits_shape
 from cosmili.problem.data import DataPlan
 from cosmili.problem.observations import Observation
+from cosmili.problem.shapes import Shapes
 from cosmili.simulators.options import SimulatorOptions
 from cosmili.simulators.own.masks import is_unseen
 from cosmili.statistics.fields import Field
 from cosmili.statistics.own import OwnStatistic
 from cosmili.statistics.recipe import Measurer, Recipe, source_of
 
-SHAPES = "shapes.json"
 MOST_TRIED, MOST_TRIED_VALUES = 20, 10**6
-
-
-@dataclass(frozen=True)
-class Shapes:
-    """Those of one simulation."""
-
-    stored: Layout
-    every: dict[str, Shape | None]  # parts and statistics. None where only computing one can tell
-    raw: list[str]  # the parts that are no statistics
-
-    def seen_by(self, recipe: Recipe | None) -> Layout | None:
-        names = (recipe or Recipe()).chosen(self.stored.shapes)
-        known = {name: shape for name in names if (shape := self.every[name])}
-        return Layout(known) if len(known) == len(names) else None
-
-    def informative(self, recipe: Recipe | None) -> list[str]:
-        """The names of what it gives, or none if that is all: statistics add nothing to it."""
-        names = sorted((recipe or Recipe()).chosen(self.stored.shapes))
-        return [] if set(self.raw) <= set(names) else names
-
-    @property
-    def named(self) -> bool:
-        """Whether the data are anything more than one array."""
-        return list(self.every) != [WHOLE]
-
-    def file_of(self, observation: str) -> str:
-        """That with all its parts and statistics."""
-        return f"{observation}.npz" if self.named else f"{observation}.npy"
-
-    def write(self, folder: Path) -> None:
-        content = {"parts": self.stored.shapes, "unstored": self.stored.unstored}
-        (folder / SHAPES).write_text(json.dumps(content | {"every": self.every, "raw": self.raw}))
-
-    @classmethod
-    def read(cls, folder: Path) -> Self:
-        content = json.loads((folder / SHAPES).read_text())
-        every = {name: shape and tuple(shape) for name, shape in content["every"].items()}
-        return cls(Layout.read(content, ()), every, content["raw"])
 
 
 @dataclass(frozen=True)
@@ -76,7 +36,7 @@ class Observer:
         return cls(plan.recipe, Shapes(stored, shapes, raw), simulator)
 
     def try_statistics(self, x: Array) -> None:
-        """On some simulations that succeeded, which shows any fault of theirs and their shapes."""
+        """Computes the statistics of a few simulations, to find their shapes and any fault."""
         rows = x[: min(MOST_TRIED, MOST_TRIED_VALUES // x[0].size + 2)]
         first, *_, again = (self.measured(self.shapes.stored.split(row)) for row in [*rows, x[0]])
         for name in first:
@@ -87,12 +47,12 @@ class Observer:
                 )
 
     def read(self, observation: Observation) -> Parts:
-        """The parts that it gives, without computing anything."""
+        """The parts that an observation gives, before any statistic is computed."""
         derived = list(self.statistics.statistics)
         return self.conformed(observation.read(self.simulator, self.shapes.raw, derived))
 
     def conformed(self, given: Mapping[str, Array]) -> Parts:
-        """In the shapes of a simulation's parts, and with the simulator's cuts and masks."""
+        """The parts in the shapes of a simulation's, after the simulator's cuts and masks."""
         stored, simulator, parts = self.shapes.stored, self.simulator, dict(given)
         alone = len(stored.shapes) == 1
         for name, data in given.items():
@@ -112,7 +72,7 @@ class Observer:
         return parts
 
     def measured(self, given: Mapping[str, Array]) -> Parts:
-        """With every statistic whose part is there. The first to succeed shows its shape."""
+        """The parts and every statistic of them. A statistic's first success fixes its shape."""
         parts = dict(given)
         for name, statistic in self.statistics.statistics.items():
             with naming(f"statistics.{name}"):
@@ -129,7 +89,7 @@ class Observer:
         return parts
 
     def check(self, recipe: Recipe | None, parts: Parts) -> None:
-        """That a method with this recipe can analyse them, as far as they are `measured`."""
+        """Raises InputError unless the parts that this recipe needs are there and finite."""
         for name in (recipe or Recipe()).chosen(self.shapes.stored.shapes):
             sources = [name, *self.statistics.sources(name)]
             if not (present := [source for source in sources if source in parts]):
@@ -156,7 +116,7 @@ class Observer:
         return Measurer(self.statistics)
 
     def _like_unstored(self, name: str, data: Array) -> Array:
-        """The length of one axis may be any, unless it is a map."""
+        """Checks the shape of an unstored part. Unless it is a map, its length may vary."""
         shape, data = self.shapes.stored.unstored[name], np.where(is_unseen(data), 0.0, data)
         made = [each for each in self.statistics.statistics.values() if source_of(each) == name]
         field = Field.of(shape)
@@ -179,9 +139,9 @@ def check_finite(data: Array) -> None:
 
 
 def _conformed(data: Array, shape: Shape) -> Array:
-    """From that shape, with or without its axes of length 1, or from a flat array."""
+    """The data in this shape. They may be flat, or lack the axes of length 1."""
     data = np.atleast_1d(data.squeeze())
-    if data.shape not in ((np.prod(shape),), tuple(size for size in shape if size > 1)):
+    if not fits_shape(data, shape):
         fix = "Give the same values, in the same order."
         if data.ndim == 2 and len(data) == np.prod(shape):
             fix = "Choose one column with `column:`, or if commas are decimal marks, use points."

@@ -1,4 +1,4 @@
-"""The door that every simulator, built in or the user's, goes through."""
+"""The interface of every simulator, whether built in or the user's."""
 
 from typing import Protocol
 
@@ -26,6 +26,11 @@ def latest_errors(simulator: Simulator) -> dict[int, str]:
     return getattr(simulator, "errors", {})
 
 
+def known_layout(simulator: Simulator) -> Layout | None:
+    """The layout of its named parts, if it has any and a row has shown them."""
+    return getattr(simulator, "layout", None)
+
+
 def layout_of(simulator: Simulator, x: Array) -> Layout:
-    """Of the rows `x` that it has just given."""
-    return getattr(simulator, "layout", None) or Layout.whole(x.shape[1:])
+    """The layout of the rows `x` that the simulator has just given."""
+    return known_layout(simulator) or Layout.whole(x.shape[1:])

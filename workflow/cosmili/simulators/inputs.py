@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from cosmili.core.arrays import Array
+from cosmili.core.arrays import Array, named_columns
 from cosmili.core.errors import InputError, naming
 from cosmili.core.expressions import evaluate, names_used
 from cosmili.cosmology.parameters import COSMOLOGY, names_in
@@ -14,6 +14,8 @@ from cosmili.simulators.base import Simulator
 
 @dataclass(frozen=True)
 class Inputs:
+    """The way from rows of theta to rows of a model's own parameters."""
+
     columns: list[str]  # of theta
     expressions: dict[str, str]  # by the model's names, in its order
 
@@ -26,8 +28,8 @@ class Inputs:
         return {name for each in self.expressions.values() for name in names_used(each)}
 
     def named(self, theta: Array) -> dict[str, Array]:
-        """For theta of any leading shape."""
-        sampled, found = dict(zip(self.columns, np.moveaxis(theta, -1, 0), strict=True)), {}
+        """The model's parameters by name, for theta of any leading shape."""
+        sampled, found = named_columns(self.columns, theta), {}
         for name, expression in self.expressions.items():
             with naming(f"simulator.parameters.{name}"):
                 if unsampled := names_used(expression) & set(names_in(*COSMOLOGY)) - set(sampled):
@@ -59,5 +61,5 @@ class _Reparametrised:
         return self._inner.log_likelihood(self._inputs(np.asarray(theta, dtype=float)), x)
 
     def __getattr__(self, name: str) -> Any:
-        """What it tells of its layout, its mask and its errors."""
+        """Passes on the inner simulator's layout, mask and errors."""
         return getattr(self._inner, name)

@@ -14,11 +14,14 @@ from cosmili.core.sections import Section
 from cosmili.statistics.base import Measure, Statistic
 from cosmili.statistics.own import OwnStatistic
 from cosmili.statistics.registry import AnyStatistic
+from cosmili.statistics.selection import SelectOptions
 
 Rows = Array | Sequence[Array]  # a list if they differ in shape
 
 
 class Recipe(Section):
+    """Which statistics to compute from given parts, and which of all those to keep."""
+
     statistics: dict[str, AnyStatistic] = {}  # each after any that it is computed from
     kept: list[str] | None = None  # these parts alone, or else all but those that are dropped
     dropped: list[str] = []
@@ -28,7 +31,7 @@ class Recipe(Section):
         return [statistics, self.kept and sorted(self.kept), sorted(self.dropped)]
 
     def chosen(self, present: Iterable[str]) -> list[str]:
-        """The names of what it gives, from parts of these names."""
+        """The names of the parts and statistics that it gives, if the `present` parts go in."""
         names = list(dict.fromkeys([*present, *self.statistics]))
         if absent := [name for name in self.kept or () if name not in names]:
             raise missing_part(absent[0], names)
@@ -39,8 +42,14 @@ class Recipe(Section):
         while name in self.statistics:
             yield (name := source_of(self.statistics[name]))
 
+    def origin(self, name: str) -> str:
+        """The part that holds the observed values behind `name`, or the selection from that."""
+        *derived, part = name, *self.sources(name)
+        is_cut = derived and isinstance(self.statistics[derived[-1]], SelectOptions)
+        return derived[-1] if is_cut else part
+
     def shapes(self, given: Mapping[str, Shape | None]) -> dict[str, Shape | None]:
-        """With those of its statistics, or None where only computing one can tell."""
+        """The given shapes and those of its statistics, or None where only computing can tell."""
         shapes = dict(given)
         for name, statistic in self.statistics.items():
             with naming(f"statistics.{name}"):
@@ -57,7 +66,7 @@ def source_of(statistic: Statistic) -> str:
 
 
 class Measurer:
-    """Carries out a recipe. A statistic whose part is absent must be there itself."""
+    """Carries out a recipe. If a statistic's part is not given, the statistic itself must be."""
 
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
@@ -74,7 +83,10 @@ class Measurer:
         return {name: _stacked(name, parts[name]) for name in self.recipe.chosen(given)}
 
     def of_simulations(self, given: Mapping[str, Rows]) -> tuple[Array, Layout | None]:
-        """As rows. One that has failed in any part is NaN; if all have, there is no layout."""
+        """The result as one array of rows, and its layout, which is None if all rows failed.
+
+        A row that has failed in any part is NaN.
+        """
         valid = np.all([_valid(rows) for rows in given.values()], axis=0)
         if not valid.any():
             return np.full((len(valid), 1), np.nan), None

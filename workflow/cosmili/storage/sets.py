@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from cosmili.core.arrays import Array
-from cosmili.core.failures import valid_rows
+from cosmili.core.failures import NOT_FINITE, valid_rows
 from cosmili.core.parts import Layout, Parts
 from cosmili.storage.selected import SelectedShard
 from cosmili.storage.selections import Selection
@@ -17,7 +17,7 @@ Stored = Sequence[Path | Selection]
 
 
 class SimulationSet:
-    """`x` holds all the parts of the data, which `layout` tells apart."""
+    """Shards read as one table. `x` holds all the parts of the data, which `layout` tells apart."""
 
     def __init__(self, stored: Stored, row_shape: tuple[int, ...] = ()) -> None:
         selections = [
@@ -44,17 +44,17 @@ class SimulationSet:
 
     @property
     def independent(self) -> int:
-        """The number of simulations. If there are more rows, row i comes from the i mod that."""
+        """The number of simulations, n. If there are more rows, row i is from simulation i % n."""
         return self.shards[0].attributes.get("groups", len(self))
 
     @property
     def first_error(self) -> str | None:
         errors = (e for shard in self.shards for e in shard.attributes.get("errors", {}).values())
-        return next(errors, "it returned NaN or inf" if self.failed else None)
+        return next(errors, NOT_FINITE if self.failed else None)
 
     @property
     def imported(self) -> bool:
-        """Whether they are the user's own, which need not follow the prior."""
+        """Whether they come from the user's suite, and so need not follow the prior."""
         return "outside_prior" in self.shards[0].attributes
 
     @cached_property
@@ -82,7 +82,7 @@ class SimulationSet:
         return np.concatenate([each.shard.seeds(*at) for each, *at in self._within(start, stop)])
 
     def read_parts(self, names: Iterable[str], start: int, stop: int) -> Parts:
-        """For a map in `remade`, its `texture_name` is quicker to read than the map itself."""
+        """These rows of the named parts. A map in `remade` is quicker to read by `texture_name`."""
         shapes = {name: self._shapes[name] for name in names}
 
         def piece(each: SelectedShard, start: int, stop: int) -> Parts:

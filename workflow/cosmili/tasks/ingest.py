@@ -7,7 +7,7 @@ from cosmili.core.progress import Progress
 from cosmili.core.sections import found_in
 from cosmili.core.seeds import derive_rng
 from cosmili.diagnostics.options import DiagnosticsSettings
-from cosmili.problem.parameters import PriorSection
+from cosmili.problem.prior_section import PriorSection
 from cosmili.problem.simulations import SuiteFiles
 from cosmili.problem.suite import Suite
 from cosmili.readers.array_sources import RowFiles
@@ -27,7 +27,7 @@ def import_simulations(
     purpose: str,
     about: dict[str, Any],
 ) -> None:
-    """The shard's `seed` column holds each row's number in the user's files."""
+    """Writes one shard of a suite. Its `seed` column holds each row's number in the files."""
     _verify(source)
     suite = Suite(source, prior.build(), unstored.dropped if unstored else ())
     held_out, training = suite.split(tests, derive_rng(seed, "import"))

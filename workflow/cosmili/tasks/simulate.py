@@ -13,7 +13,7 @@ from cosmili.core.failures import HOPELESS_ROWS, HOPELESS_SHARE, explain_failure
 from cosmili.core.progress import Progress
 from cosmili.core.seeds import derive_seed
 from cosmili.problem.model import Model
-from cosmili.problem.parameters import PriorSection
+from cosmili.problem.prior_section import PriorSection
 from cosmili.simulators.base import Simulator
 from cosmili.storage.atomic import UNFINISHED
 from cosmili.storage.integrity import find_damage, link_shard
@@ -60,7 +60,7 @@ def store_rows(
 def store_matched(
     path: Path, model: Model, theta: Array, seeds: Array, about: dict[str, Any]
 ) -> None:
-    """For finite differences, where a seed that is repeated must repeat its noise."""
+    """Stores rows in which a repeated seed repeats its noise, for finite differences."""
     about = about | {"parameters": model.names}
     _store(path, model.build_matched, 1, theta, seeds, range(len(theta)), about)
 

@@ -1,6 +1,5 @@
 """A simulator or a suite, with its trial, its shards and the means to make other tasks."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -9,43 +8,26 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from cosmili import __version__
-from cosmili.boltzmann.options import Power
 from cosmili.core.keys import digest
 from cosmili.core.sections import found_in
 from cosmili.problem.model import Model
-from cosmili.problem.parameters import PriorSection
+from cosmili.problem.prior_section import PriorSection
 from cosmili.problem.problem import Problem
 from cosmili.problem.simulations import Designs, Imported, SuiteFiles
-from cosmili.readers.files import files_in
 from cosmili.simulators.options import SimulatorOptions
 from cosmili.simulators.own.options import OwnOptions, own_in
 from cosmili.statistics.recipe import Recipe
 from cosmili.storage.sharding import plan_shards
-from cosmili.tasks.emulators import FIT, RUN, first_shards
+from cosmili.tasks.prerequisites import prerequisites_of
+from cosmili.tasks.shard_sizes import default_shard_size
 from cosmili.tasks.task import Call, Input, Runs, Stage, Task, unkeyed
 from cosmili.usercode.code import UserCode
-
-CHEAP_SHARD_SIZE, CHEAP_SHARDS, MAX_SHARD_SIZE = 10_000, 20, 1_000_000
-SHARD_PIXELS, MOST_MAP_SHARDS = 10**9, 200  # a minute's work for a built-in
 
 SHARD = "simulations/{key}/{purpose}/{rows}.zarr/"
 SIMULATE = Stage("cosmili.tasks.simulate:simulate_shard", SHARD, Runs.SHARD, permanent=True)
 IMPORT = Stage("cosmili.tasks.ingest:import_simulations", SHARD, Runs.ON_CPU, permanent=True)
 TRIAL = Stage(
     "cosmili.tasks.trial:check_simulator", "trials/{key}.json", Runs.FEW_ROWS, repeatable=True
-)
-# These two lie beside results/, as all analyses there can use them.
-DOWNLOAD = Stage(
-    "cosmili.tasks.prepare:download_file",
-    "../../resources/{survey}/{file}",
-    Runs.HERE,
-    repeatable=True,
-)
-ENVIRONMENT = Stage(
-    "cosmili.tasks.prepare:create_environment",
-    "../../resources/environments/{file}/",
-    Runs.HERE,
-    repeatable=True,
 )
 
 
@@ -60,7 +42,7 @@ class Shards(Input):
 
 @dataclass(frozen=True)
 class Stored:
-    """What earlier runs bear on this one's paths."""
+    """What earlier runs have left that decides where this one's results lie."""
 
     root: Path
     # For a key, the earlier one whose results stand for it.
@@ -72,7 +54,7 @@ class Stored:
 
 
 class Source(ABC):
-    """An analysis has one, and a second if it pretrains."""
+    """Where simulations come from. An analysis has one source, and a second if it pretrains."""
 
     section: ClassVar[str]  # the config's key for its set
     shard_stage: ClassVar[Stage] = SIMULATE
@@ -114,7 +96,10 @@ class Source(ABC):
         after: Sequence[Task] = (),
         **wildcards: Any,
     ) -> Task:
-        """`given` and `part` go to the stage, but `part` is in the path instead of the key."""
+        """The task of a stage with the arguments `given` and `part`.
+
+        `part` is named in the path instead of the key.
+        """
         call = Call(stage.function, **given)
         return self._task(stage, call, part, [*after, *self.prerequisites], wildcards)
 
@@ -130,7 +115,7 @@ class Source(ABC):
         nested: bool = False,
         about: Mapping[str, Any] = {},
     ) -> Shards:
-        """Designs of these counts, for a stage that is also given `purpose`, `rows` and `about`.
+        """The shards of designs of these counts. The stage also gets `purpose`, `rows` and `about`.
 
         In a `nested` design no row depends on the count.
         """
@@ -193,7 +178,7 @@ class Source(ABC):
 
     @cached_property
     def trial(self) -> Task | None:
-        """Of the user's own simulator."""
+        """The trial of the user's own simulator, or None for a built-in."""
         if not (own := own_in(self.simulator)):
             return None
         asked, model = [each.resources for each in own], self.untried()
@@ -208,6 +193,7 @@ class Source(ABC):
         return self.task(self.trial_stage, given, after=self.before_trial)
 
     def untried(self, *extras: str, names: list[str] | None = None) -> Model:
+        """The simulator as `model` gives it, but for tasks that do not wait for its trial."""
         options = self.simulator
         assert options
         kept = [name for name in extras if name in options.extras]
@@ -250,29 +236,17 @@ class Source(ABC):
     @cached_property
     def prerequisites(self) -> list[Task]:
         """Downloads, the simulators' conda environments, and emulators."""
-        names = sorted({file.download for file in files_in(self.problem) if file.download})
-        wanted: list[Any] = [(DOWNLOAD, {"name": name}, Path(name)) for name in names]
-        for simulator in own_in(self.problem):
-            if file := simulator.environment:
-                wanted.append((ENVIRONMENT, {"file": file}, Path(file.sha256[:12])))
-        tasks = [self._resource(*each) for each in wanted]
-        for power in found_in(self.problem, Power):
-            if power.emulator == power.own_key:  # and not another analysis's, which is finished
-                runs = [
-                    self._resource(RUN, given, Path(name)) for given, name in first_shards(power)
-                ]
-                tasks.append(self._resource(FIT, {"power": power}, Path(power.path.name), runs))
-        return list(dict.fromkeys(tasks))
+        return prerequisites_of(self.problem, self._resource)
 
     def _resource(
-        self, stage: Stage, given: Mapping[str, Any], path: Path, after: Sequence[Task] = ()
+        self, stage: Stage, given: Mapping[str, Any], path: Path, after: Sequence[Task]
     ) -> Task:
         wildcards = {"survey": path.parent.as_posix(), "file": path.name}
         return self._task(stage, Call(stage.function, **given), {}, after, wildcards)
 
     @cached_property
     def training_key(self) -> str:
-        """Free of cosmili's version, the shard size and any appended counts."""
+        """The training set's key. It ignores cosmili's version, shard sizes and appended counts."""
         return self._key(SIMULATE, Call("", **self._design))
 
     @cached_property
@@ -283,7 +257,7 @@ class Source(ABC):
             source = (
                 simulations.without("design") if isinstance(simulations, Imported) else simulations
             )
-            # Marked, as sets that were split by rows are stored under the plain identity.
+            # The mark keeps it apart from sets of earlier releases, which were split by rows.
             identity = [source.canonical(exclude_defaults=True), "by group"]
             given |= {"source": Input(source, identity), "unstored": self.plan.unstored}
             return given | {"tests": self._tests}
@@ -311,13 +285,7 @@ class Source(ABC):
 
     def _shard_size(self, count: int, if_costly: int) -> int:
         assert self.simulator
-        quick = min(max(CHEAP_SHARD_SIZE, count // CHEAP_SHARDS), MAX_SHARD_SIZE)
-        if part := self.simulator.map_part:
-            quick = min(
-                quick, max(SHARD_PIXELS // math.prod(part.shape), count // MOST_MAP_SHARDS, 1)
-            )
-        few = self._few_shards or self.simulator.cheap
-        return quick if few else min(max(if_costly, 1), quick)
+        return default_shard_size(self.simulator, count, if_costly, few_shards=self._few_shards)
 
     def _key(self, stage: Stage, call: Call) -> str:
         return call.key if stage.permanent else digest(call.key, __version__)
@@ -335,12 +303,7 @@ class Source(ABC):
         name = pattern.format(**wildcards, key=key)
         if name not in self.tasks:
             tried = any(isinstance(leaf, Model) and leaf.trial for leaf in call.leaves())
-            runs_it = stage.needs_trial and stage.runs not in (
-                Runs.HERE,
-                Runs.ON_CPU,
-                Runs.ON_CORES,
-            )
-            if tried and runs_it and self.trial:
+            if tried and stage.waits_for_trial and self.trial:
                 after = [*after, self.trial]
             path = within(self.stored.root, pattern.format(**wildcards, key=self.stored_as(key)))
             self.tasks[name] = Task(stage, call, key, path, name, wildcards, part, after)
@@ -348,4 +311,5 @@ class Source(ABC):
 
 
 def within(root: Path, name: str) -> Path:
+    """The path of an output: under the results `root`, or beside results/ for a resource."""
     return Path(name.removeprefix("../../")) if name.startswith("../../") else root / name

@@ -9,7 +9,7 @@ from cosmili.core.prior import Prior
 from cosmili.core.progress import tell
 from cosmili.core.seeds import derive_rng
 from cosmili.problem.model import Model
-from cosmili.problem.parameters import PriorSection
+from cosmili.problem.prior_section import PriorSection
 from cosmili.simulators.choice import probes_of
 from cosmili.simulators.own.habits import Habits, unpacked
 from cosmili.simulators.own.options import OwnOptions
@@ -21,7 +21,7 @@ from cosmili.storage.integrity import find_damage, read_attributes
 def check_simulator(
     output: Path, *, model: Model, prior: PriorSection, seed: int, one_at_a_time: bool, store: Path
 ) -> None:
-    """`store` is the set that holds the rows which the data were made or shaped by."""
+    """Tries the simulator, and checks its mask against the mocks in the set `store`."""
     habits, notes = try_contract(model, prior.build(), seed, one_at_a_time=one_at_a_time)
     for note in notes:
         tell(f"The simulator: {note}.")

@@ -4,22 +4,24 @@ import numpy as np
 
 from cosmili.core.arrays import Array
 from cosmili.core.prior import Prior
+from cosmili.methods.abc.polynomials import monomials
 
 MAX_ROWS_TO_FIT = 20_000
 
 
 def newly_fixed(training: Prior, prior: Prior) -> list[int]:
-    """Their places among the free parameters of `training`."""
+    """The places, among the free parameters of `training`, of those that `prior` fixes."""
     return [i for i, name in enumerate(training.free_names) if name not in prior.free_names]
 
 
 def at_fixed_values(
     theta: Array, summaries: Array, training: Prior, prior: Prior
 ) -> tuple[Array, Array]:
-    """The summaries as they would be at the fixed values, and how far each row is from those.
+    """The summaries as they would be at the fixed values, and each row's distance from those.
 
-    A quadratic moves them. It is only right nearby, so the second counts as a distance too: in
-    widths of the prior, and in units of the noise as far as a linear move would differ.
+    A quadratic fit moves the summaries. It is only right nearby, so the length of the move counts
+    as a distance too: in widths of the prior, and in units of the noise as far as a linear fit
+    would differ.
     """
     if not newly_fixed(training, prior):
         return summaries, np.zeros(len(theta))
@@ -29,15 +31,10 @@ def at_fixed_values(
     here, there = ((training.natural(points) - centre) / spread for points in (theta, moved))
 
     def shift(degree: int) -> Array:
-        known = _monomials(here[:MAX_ROWS_TO_FIT], degree)
+        known = monomials(here[:MAX_ROWS_TO_FIT], degree)
         coefficients = np.linalg.lstsq(known, summaries[:MAX_ROWS_TO_FIT])[0]
-        return (_monomials(there, degree) - _monomials(here, degree)) @ coefficients
+        return (monomials(there, degree) - monomials(here, degree)) @ coefficients
 
     linear, quadratic = shift(1), shift(2)
     offsets = np.linalg.norm(np.hstack([there - here, quadratic - linear]), axis=1)
     return summaries + quadratic, offsets
-
-
-def _monomials(points: Array, degree: int) -> Array:
-    first, second = np.triu_indices(points.shape[1] if degree == 2 else 0)
-    return np.column_stack([np.ones(len(points)), points, points[:, first] * points[:, second]])

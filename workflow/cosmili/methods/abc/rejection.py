@@ -12,6 +12,7 @@ from cosmili.core.prior import Prior
 from cosmili.estimators.design.learned import Design
 from cosmili.methods.abc.fixing import newly_fixed
 from cosmili.methods.abc.options import AbcSettings
+from cosmili.methods.abc.polynomials import monomials
 from cosmili.sampling.weights import effective_size, normalised
 
 MIN_ACCEPTED = 100
@@ -23,7 +24,8 @@ MAX_BROADENING = 1.25
 class Summariser:
     apply: Callable[[Array], Array]
     of_fitted_rows: Array  # as if each had been left out of the fit
-    # Of data and, for each row, the fitted row that shares its simulation: as if without that one.
+    # Takes data and, for each row, the fitted row from the same simulation. It gives their
+    # summaries as if that row had been left out of the fit.
     of_siblings: Callable[[Array, Array], Array]
 
 
@@ -52,8 +54,7 @@ def fit_summaries(settings: AbcSettings, latent: Array, x: Array) -> Summariser:
         leverage, weights = (fitted * solved.T).sum(axis=1, keepdims=True), solved @ targets
         fitted = (fitted @ weights - leverage * targets) / (1 - leverage)
         misses = targets - fitted
-    first, second = np.triu_indices(latent.shape[1])
-    terms = np.column_stack([np.ones(len(latent)), latent, latent[:, first] * latent[:, second]])
+    terms = monomials(latent, 2)
     noise = fitted - terms @ np.linalg.lstsq(terms, fitted)[0]
     sizes, axes = np.linalg.eigh(noise.T @ noise / len(noise))
     white = axes / np.sqrt(np.maximum(sizes, 1e-12 * sizes[-1]))
@@ -75,9 +76,10 @@ def accept(
     labels: Array | None = None,
     design: Design | None = None,
 ) -> Chain:
-    """`theta` was drawn from `design`, or else from `training`, and is reweighted to `prior`.
+    """The chain of the nearest rows, reweighted to `prior`.
 
-    `labels` tell which rows share a simulation, if any do. Those count as one effective draw.
+    `theta` was drawn from `design`, or else from `training`. `labels` tell which rows share a
+    simulation, if any do. Those count as one effective draw.
     """
     log_weights = prior.log_density(theta) - training.log_density(theta)
     if design:

@@ -9,7 +9,7 @@ import numpy as np
 from cosmili.core.arrays import Array
 from cosmili.core.chain import Chain
 from cosmili.core.failures import valid_rows
-from cosmili.core.prior import Normal
+from cosmili.core.marginals import Normal
 from cosmili.core.progress import OnProgress
 from cosmili.core.seeds import derive_rng
 from cosmili.diagnostics.findings import most_severe
@@ -24,7 +24,7 @@ PRIOR_DRAWS = 4000
 
 
 class Selfi:
-    """Its Gaussians are over the departures of the free inputs from the expansion point."""
+    """SELFI's posteriors. Its Gaussians are over the free inputs less the expansion point."""
 
     def __init__(self, design: Design, expansion: Expansion, draws: int) -> None:
         self.design, self.expansion = design, expansion

@@ -14,8 +14,9 @@ from cosmili.core.arrays import Array
 from cosmili.core.chain import Chain
 from cosmili.core.designs import design_rows
 from cosmili.core.failures import valid_rows
+from cosmili.core.marginals import Normal
 from cosmili.core.parts import Layout
-from cosmili.core.prior import Normal, Prior
+from cosmili.core.prior import Prior
 from cosmili.core.progress import OnProgress
 from cosmili.core.seeds import derive_rng, derive_seed, row_seeds
 from cosmili.estimators.cross_validation import cross_validate
@@ -69,7 +70,7 @@ class Zoomed:
         return self.estimator.log_density(white, x) - np.linalg.slogdet(self.axes).logabsdet
 
     def log_ratio(self, latent: Array, x: Array) -> Array:
-        """To the prior."""
+        """The log of the posterior over the prior."""
         return self.log_density(latent, x) - self.prior.latent_log_density(latent)
 
 
@@ -128,7 +129,7 @@ class Tsnpe:
         return chain, {"theta": theta, "log_posterior": log_posterior}
 
     def _fit(self, rounds: Sequence[Simulated], held_out: int = 0, members: int = 1) -> Zoomed:
-        """On the rows of every round, thinned so that they all follow the last one's proposal."""
+        """An NPE trained on the rows of every round, thinned to follow the last one's proposal."""
         rng, count = derive_rng(self.seed, "thin", len(rounds)), self.settings.simulations
         own = np.concatenate([each.log_acceptance[-count:] for each in rounds])
         kept = np.log(rng.random(len(own))) < rounds[-1].log_acceptance - own

@@ -4,13 +4,12 @@ import numpy as np
 from scipy.integrate import cumulative_trapezoid
 
 from cosmili.core.arrays import Array
+from cosmili.cosmology.distances import HUBBLE_DISTANCE
 from cosmili.simulators.fields.settings import Selection
-
-HUBBLE_DISTANCE = 2997.92458  # Mpc/h
 
 
 def visible_share(distance: Array, selection: Selection, matter: float) -> Array:
-    """For a Schechter function, without K-correction. `distance` is comoving."""
+    """The share seen at a comoving distance, for a Schechter function without K-correction."""
     z = np.linspace(0, 10, 20_000)
     slope = HUBBLE_DISTANCE / np.sqrt(matter * (1 + z) ** 3 + 1 - matter)
     luminosity_distance = distance * np.interp(

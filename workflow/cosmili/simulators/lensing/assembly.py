@@ -19,7 +19,7 @@ from cosmili.readers.surveys.survey import (
     ordered_pair,
     tracers_of,
 )
-from cosmili.simulators.lensing.bins import about, source_bins
+from cosmili.simulators.lensing.bins import source_bins, within_key
 from cosmili.simulators.lensing.cuts import kept_by
 from cosmili.simulators.lensing.settings import (
     MOST_MODES,
@@ -44,11 +44,11 @@ def assemble(settings: LensingSettings) -> tuple[Survey, Array]:
     if settings.angles:
         _check_modes([survey.entries[row].scale for row in kept], settings)
     if settings.covariance:
-        with about("covariance"):
+        with within_key("covariance"):
             matrix = read_covariance(settings.covariance.verified(), len(survey.entries), kept)
         survey = replace(survey, covariance=matrix)
     if survey.covariance is not None:
-        with about("covariance" if settings.covariance else "survey"):
+        with within_key("covariance" if settings.covariance else "survey"):
             block = np.ix_(kept, kept)
             survey.covariance[block] = checked_covariance(survey.covariance[block])
     elif settings.survey or settings.statistic not in (None, "cl"):
@@ -88,7 +88,7 @@ def _forecast(settings: LensingSettings) -> Survey:
 
 
 def _from_file(settings: LensingSettings, path: Path) -> Survey:
-    with about("survey"):
+    with within_key("survey"):
         survey = read_survey(path, settings.extensions, settings.to_read)
     held = [k for k, v in FAMILIES.items() if any(e.statistic in v for e in survey.entries)]
     if settings.statistic not in held and (settings.statistic or len(held) > 1):
@@ -108,7 +108,7 @@ def _from_file(settings: LensingSettings, path: Path) -> Survey:
 def _bins(
     settings: LensingSettings, survey: Survey, entries: list[Entry], tracer: str, path: Path
 ) -> list[RedshiftDistribution]:
-    """Those of one tracer: the config's, or else the file's."""
+    """The n(z) of one tracer's bins, from the config or else from the file."""
     if tracer not in settings.tracers:
         return []
     key, extension, kind = BIN_KEYS[tracer]
@@ -160,7 +160,7 @@ def _binned(entries: list[Entry], bands: list[tuple[float, float]]) -> list[Entr
 
 
 def implied_edges(entries: Sequence[Entry]) -> list[float]:
-    """Of correlations in bins that are too wide to be taken at their centres, as KiDS-1000's."""
+    """The edges of angular bins too wide to take at their centres, as KiDS-1000's, or none."""
     bare = (e for e in entries if e.edges is None and e.window is None)
     angles = np.unique([entry.scale for entry in bare if entry.statistic in FAMILIES["xi"]])
     steps = angles[1:] / angles[:-1]

@@ -8,10 +8,11 @@ import numpy as np
 
 from cosmili.cosmology.flat import Universe
 from cosmili.simulators.compiled import CompiledSimulator
+from cosmili.simulators.gaussian_noise import FixedNoise
 from cosmili.simulators.lensing.assembly import assemble
 from cosmili.simulators.lensing.limber import Limber
 from cosmili.simulators.lensing.matter import universes
-from cosmili.simulators.lensing.noise import FixedNoise, ModeCountingNoise
+from cosmili.simulators.lensing.noise import ModeCountingNoise
 from cosmili.simulators.lensing.parameters import check_names
 from cosmili.simulators.lensing.settings import LensingSettings
 from cosmili.simulators.lensing.statistics import Projection
@@ -56,7 +57,7 @@ class LensingModel:
         return self._noise.log_density(signal, x - signal[self._kept])
 
     def distance_from(self, theta: jax.Array, universe: Universe) -> jax.Array:
-        """The χ² of its data without noise against those of this other matter spectrum."""
+        """The χ² between its noiseless data and those that this other matter spectrum gives."""
         signal = self._signal(theta, universe)
         error = (self._signal(theta) - signal)[self._kept]
         return 2 * (

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from cosmili.core.arrays import Array
 from cosmili.core.jax_setup import configure_jax
-from cosmili.readers.files import DataFile, files_in
+from cosmili.readers.files import DataFile, awaits_download
 from cosmili.readers.surveys.files import is_survey_file, read_survey
 from cosmili.readers.surveys.observation import read_values
 from cosmili.readers.surveys.survey import Entry, Survey
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 BAND_POWER_CITATION = "Joachimi et al. 2021, arXiv:2007.01844"
 COSEBIS_CITATION = "Schneider, Eifler & Krause 2010, arXiv:1002.2136"
-# By the folder of the survey's download.
+# The papers to cite for a survey, by the folder of its download.
 SURVEY_CITATIONS = {
     "kids1000": (
         "Asgari et al. 2021, arXiv:2007.15633",
@@ -69,7 +69,7 @@ class LensingOptions(LensingSettings, SpectraOptions):
         return *super().citations, *statistic, *SURVEY_CITATIONS.get(download.partition("/")[0], ())
 
     def check(self, names: Sequence[str]) -> tuple[int, ...] | None:
-        if any(file.pending for file in files_in(self)):
+        if awaits_download(self):
             check_names(names, dict.fromkeys(self.bin_kinds), self.power)
             return None
         survey, kept = assemble(self)

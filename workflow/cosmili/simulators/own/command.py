@@ -14,7 +14,7 @@ from zipfile import BadZipFile
 import numpy as np
 import psutil
 
-from cosmili.core.allocation import job_threads
+from cosmili.core.allocation import job_threads, thread_variables
 from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError
 from cosmili.core.parts import Parts
@@ -29,7 +29,7 @@ from cosmili.simulators.own.pool import Failure, Result
 from cosmili.simulators.own.reaper import enlist, kill_tree, reaper
 from cosmili.simulators.own.returned import joining
 from cosmili.simulators.own.settings import OwnSettings, Running
-from cosmili.storage.atomic import NEARLY_FULL_BYTES, free_bytes
+from cosmili.storage.disk import NEARLY_FULL_BYTES, free_bytes
 from cosmili.usercode.command_line import PLACEHOLDER, CommandLine
 
 KEPT_ERROR_CHARACTERS = 2000
@@ -46,7 +46,7 @@ def command_simulator(
     threads = options.resources.threads_per_row
     variables = environment_variables(conda) if conda else dict(os.environ)
     variables |= command.tracing_variables(variables)
-    variables |= {f"{name}_NUM_THREADS": str(threads) for name in ("OMP", "OPENBLAS", "MKL")}
+    variables |= thread_variables(threads)
     reaper()  # before any threads could each start one
 
     def run(theta: Array, seed: int) -> Array | Parts | Failure:
@@ -55,7 +55,7 @@ def command_simulator(
             arguments = _arguments(command.arguments, values, seed, Path(scratch))
             return _run(arguments, command, folder, options.time_limit, variables, Path(scratch))
 
-    # In this process, where a statistic's code need not be safe for threads.
+    # Statistics run in this process, one at a time, since their code need not be thread-safe.
     join, one_at_a_time = joining(lambda data: data, running.unstored, blocks=False), Lock()
 
     def run_row(call: tuple[Any, ...]) -> Result:

@@ -21,7 +21,7 @@ SUSPECT_SHARE = 0.1
 TICK_SECONDS = 0.005
 
 
-def frozen(bench: Bench, cause: str) -> InputError:
+def repeated_noise(bench: Bench, cause: str) -> InputError:
     return InputError(
         f"the simulator's noise repeats between rows, so every error bar would be wrong: {cause}. "
         f"{bench.options.seeding_advice} If this is meant, as for a fixed design, mask or phases, "
@@ -29,17 +29,17 @@ def frozen(bench: Bench, cause: str) -> InputError:
     )
 
 
-def refuse_fixed_seeds(bench: Bench, uses: set[Use], *, some_values_still: bool) -> None:
-    """`uses` are those that all rows had in common."""
+def refuse_fixed_seeds(bench: Bench, uses: set[Use], *, some_noiseless: bool) -> None:
+    """Refuses a seed that is the same in every row. `uses` are those that all rows shared."""
     # Resetting a global generator is harmless, unless something draws from it.
-    drawn = some_values_still or any(use.kind == "global draw" for use in uses)
+    drawn = some_noiseless or any(use.kind == "global draw" for use in uses)
     for use in sorted(uses):
         if use.kind == "seed" or (use.kind == "reseed" and drawn):
-            raise frozen(bench, f"{use.place} uses the same seed in every row")
+            raise repeated_noise(bench, f"{use.place} uses the same seed in every row")
 
 
 def refuse_if_seed_is_ignored(bench: Bench, simulator: Simulator, sign: str) -> None:
-    """For a simulator that gave no noise so far, in spite of a `sign` that it has some."""
+    """Refuses a simulator that gives no noise, in spite of a `sign` that it should have some."""
     found = []
     for _ in range(2 * ROUNDS):
         first = bench.run(simulator, row := bench.row())
@@ -48,11 +48,14 @@ def refuse_if_seed_is_ignored(bench: Bench, simulator: Simulator, sign: str) -> 
                 return
             found.append(first.tobytes())
         if len(set(found)) >= DISTINCT_ROUNDS:
-            raise frozen(bench, f"{sign}, yet other seeds give the very same data")
+            raise repeated_noise(bench, f"{sign}, yet other seeds give the very same data")
 
 
 def refuse_if_constant(bench: Bench, simulator: Simulator, x: Array) -> None:
-    """`x` are the first rows. Whole numbers may well be the same over most of the prior."""
+    """Refuses data that never change, if the first rows `x` are all alike.
+
+    Whole numbers are let through, as they may well be the same over most of the prior.
+    """
     if (x != x[0]).any() or not (x % 1).any():
         return
     if all((bench.run(simulator, bench.row()) == x[0]).all() for _ in range(2 * ROUNDS)):
@@ -71,10 +74,13 @@ def refuse_twins(
     *,
     apart: bool,
 ) -> None:
-    """Runs pairs that differ in their seeds alone. `noisy` marks the values that should differ."""
+    """Refuses noise that repeats between two rows that differ in their seeds alone.
+
+    `noisy` marks the values that should differ. If `apart`, the two run in separate calls.
+    """
     misses, values = np.zeros(noisy.size, dtype=int), list[Array]()
-    for turn in range(4 * ROUNDS):
-        row = bench.row(rows[turn] if turn < len(rows) else None)
+    for attempt in range(4 * ROUNDS):
+        row = bench.row(rows[attempt] if attempt < len(rows) else None)
         if apart:
             first = bench.run(simulator, row)
             time.sleep(TICK_SECONDS)
@@ -93,4 +99,4 @@ def refuse_twins(
         if suspect.sum() < max(SUSPECT_SHARE * noisy.sum(), 1):
             return
         if len(values) == ROUNDS:
-            raise frozen(bench, cause)
+            raise repeated_noise(bench, cause)

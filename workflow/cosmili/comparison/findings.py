@@ -1,67 +1,29 @@
-"""Several results or outside chains, side by side."""
+"""What a comparison finds: shared parameters, constraints, tensions and Bayes factors."""
 
 import json
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
 from itertools import combinations
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from cosmili.comparison.entries import Entry
+from cosmili.core.arrays import Array
 from cosmili.core.errors import InputError, suggestion
 from cosmili.diagnostics.limits import constraint
-from cosmili.problem.columns import default_label
-from cosmili.readers.chains import ChainSettings, Draws, files_of, read_chain
-from cosmili.report.tables import rank
+from cosmili.problem.labels import default_label
 from cosmili.report.tension import independent, tension
-from cosmili.results import Results
 from cosmili.sampling.weights import effective_size
+from cosmili.statistics.overlap import share_data
 
 MOST_SHOWN = 7
 # Where several are shared, these come first.
 USUAL = ("S8", "Omega_m", "sigma8", "w0", "wa", "h")
 
 
-@dataclass(frozen=True)
-class Entry:
-    title: str
-    draws: Draws
-    result: dict[str, Any] = field(default_factory=dict)  # from summary.json, if it is cosmili's
-    data: Any = None  # what it rests on
-
-
-def open_entry(given: str, settings: ChainSettings) -> Entry:
-    """`[TITLE=]FOLDER[:OBSERVATION][/METHOD]`, or `[TITLE=]CHAIN`."""
-    title, _, place = ("", "", given) if Path(given).exists() else given.rpartition("=")
-    folder, _, choice = (place, "", "") if Path(place).exists() else place.partition(":")
-    if (Path(folder).expanduser() / "manifest.json").exists():
-        entry = _of_results(Results(Path(folder).expanduser()), choice)
-    else:
-        root = Path(place).expanduser()
-        root = root.with_suffix("") if root.suffix in (".txt", ".paramnames") else root
-        files_of(root)
-        names = read_chain(root, ChainSettings(), {}).values if settings.rename else {}
-        rename = {old: new for old, new in settings.rename.items() if old in names}
-        entry = Entry(
-            root.name, read_chain(root, settings.model_copy(update={"rename": rename}), {})
-        )
-    return replace(entry, title=title or entry.title)
-
-
-def distinct(entries: Sequence[Entry]) -> list[Entry]:
-    seen, found = Counter[str](), []
-    for entry in entries:
-        seen[entry.title] += 1
-        found.append(
-            replace(entry, title=entry.title + f" ({seen[entry.title]})" * (seen[entry.title] > 1))
-        )
-    return found
-
-
 def choose_parameters(entries: Sequence[Entry], asked: Sequence[str]) -> list[str]:
-    """By default those that all have, or else those that any two have."""
+    """The parameters that were asked for or, by default, those that the most chains share."""
     counts = Counter(name for entry in entries for name in entry.draws.values)
     for name in asked:
         if name not in counts:
@@ -72,7 +34,7 @@ def choose_parameters(entries: Sequence[Entry], asked: Sequence[str]) -> list[st
         lists = "; ".join(f"{e.title} has {', '.join(e.draws.values)}" for e in entries)
         raise InputError(f"no two share a parameter: {lists}. Use --rename THEIRS=OURS.")
     shared = [name for name, count in counts.items() if count == most]
-    # Not the twins, such as H0 beside h, that were added for matching alone.
+    # Leave out the names, such as H0 beside h, that were derived only so that chains match.
     written = [name for name in shared if any(name in each.draws.labels for each in entries)]
     shared = [name for name in shared if name in (*USUAL, *written)] or shared
     shared.sort(key=lambda name: (*USUAL, name).index(name))
@@ -102,6 +64,8 @@ def pair_in_words(pair: dict[str, Any]) -> str:
     if pair["same_data"]:
         lines.append("They rest on the same data, so they have no tension.")
         lines += [] if factor else ["A Bayes factor needs an evidence of each: use exact."]
+    elif pair["shared_data"]:
+        lines.append("They share observed data, so they are not independent: no tension is given.")
     elif found := pair.get("tension"):
         lines += [f"tension in {name}: {sigma:.2f} σ" for name, sigma in found["each"].items()]
         if len(found["parameters"]) > 1:
@@ -112,34 +76,8 @@ def pair_in_words(pair: dict[str, Any]) -> str:
     return "\n  ".join(lines)
 
 
-def _of_results(results: Results, choice: str) -> Entry:
-    observations = results.summary["observations"]
-    name, _, method = choice.partition("/")
-    if name and not method and name not in observations:
-        name, method = "", name
-    if not name and len(observations) > 1:
-        raise InputError(
-            f"{results.folder} has several observations. Name one, as in "
-            f"{results.folder}:{next(iter(observations))}."
-        )
-    name = name or next(iter(observations))
-    if name not in observations:
-        raise InputError(f"there is no observation '{name}'. {suggestion(name, observations)}")
-    found = observations[name]
-    if method and method not in found:
-        raise InputError(f"{results.folder} has no '{method}'. {suggestion(method, found)}")
-    method = method or min(found, key=lambda each: rank(found[each]))
-    if found[method].get("blind"):
-        raise InputError(f"{results.folder} is blind, and a comparison would unblind it.")
-    draws = read_chain(results.folder / "chains" / name / method, ChainSettings(), {})
-    title = results.summary["name"] + f":{choice}" * bool(choice)
-    data = results.observation(name)
-    if isinstance(data, dict):
-        data = {part: data[part] for part in found[method].get("data", data) if part in data}
-    return Entry(title, draws, found[method] | {"method": method}, data)
-
-
 def _twins(entries: Sequence[Entry], names: list[str]) -> set[str]:
+    """The names that are functions of an earlier one alone, as H0 is of h."""
     chains = [each.draws for each in entries if set(names) <= set(each.draws.values)][:1]
     return {b for a, b in combinations(names, 2) if b not in independent(chains, [a, b])}
 
@@ -169,15 +107,20 @@ def _described(entry: Entry, names: Sequence[str]) -> dict[str, Any]:
 
 
 def _pair(first: Entry, second: Entry, names: Sequence[str]) -> dict[str, Any]:
-    same = first.data is not None and _flat(first.data) == _flat(second.data)
-    found: dict[str, Any] = {"chains": [first.title, second.title], "same_data": same}
+    same = bool(first.analysed) and _flat(first.analysed) == _flat(second.analysed)
+    overlap = same or share_data(first.observed, second.observed)
+    found: dict[str, Any] = {
+        "chains": [first.title, second.title],
+        "same_data": same,
+        "shared_data": overlap,
+    }
     results, chains = (first.result, second.result), (first.draws, second.draws)
     if same and all(each.get("log_evidence") is not None for each in results):
         found["log_bayes_factor"] = {
             "value": first.result["log_evidence"] - second.result["log_evidence"],
             "error": float(np.hypot(*(each["log_evidence_error"] for each in results))),
         }
-    if not same and (shared := [n for n in names if all(n in c.values for c in chains)]):
+    if not overlap and (shared := [n for n in names if all(n in c.values for c in chains)]):
         together = independent(chains, shared)
         found["tension"] = {
             "sigma": tension(*chains, together),
@@ -187,7 +130,6 @@ def _pair(first: Entry, second: Entry, names: Sequence[str]) -> dict[str, Any]:
     return found
 
 
-def _flat(data: Any) -> str:
-    """The same for the same values, whatever their parts are named."""
-    parts = data.values() if isinstance(data, dict) else [data]
+def _flat(parts: list[Array]) -> str:
+    """The same text for the same values, whatever the order and the shapes of their parts."""
     return json.dumps(sorted(np.ravel(part).tolist() for part in parts))
