@@ -6,6 +6,7 @@ from typing import Any
 
 import matplotlib as mpl
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from cosmili.report.options import FIGURE_FORMATS
 from cosmili.storage.atomic import published
@@ -27,10 +28,13 @@ def draw_figures(
 
 
 def _save(figure: Figure, folder: Path, name: str) -> None:
-    # Laid out once: every further draw would typeset all the labels again.
-    figure.draw_without_rendering()
-    figure.set_layout_engine("none")
-    box = figure.get_tightbbox().padded(0.08)
+    # Laid out once: with an engine, each format would typeset all the labels twice.
+    box = None
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+    if not isinstance(engine, ConstrainedLayoutEngine):  # which fills the figure by itself
+        box = figure.get_tightbbox().padded(0.08)
+    figure.set_layout_engine(None)
     for suffix in FIGURE_FORMATS:
         # Undated, since the report holds PDFs and must be the same whenever it is made.
         about = {"CreationDate": None} if suffix == ".pdf" else None
