@@ -35,6 +35,8 @@ gpu-check: .venv/$(if $(filter base,$(EXTRAS)),cuda,$(EXTRAS)).installed .venv/b
 
 schema: install
 	$(BIN)/python -c 'from cosmili.config.schema import schema_text; print(schema_text())' > config/schema.json
+	$(BIN)/python -c 'import json, sys; from cosmili.config.index import index_text; print(index_text(json.load(sys.stdin)))' \
+		< config/schema.json > config/keys.md
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.11")'

@@ -1,5 +1,5 @@
 # Cosmic shear from one source bin: the analysis of S. Guerrini's tutorial "Implicit Likelihood
-# Inference". Every key is described in config/README.md.
+# Inference". Every key is described in config/keys.md.
 name: lensing                  # results go to results/lensing/
 seed: 42
 gpu: auto                      # false: ask a cluster for no GPUs

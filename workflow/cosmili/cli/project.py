@@ -30,7 +30,7 @@ def init_project(folder: Path, example: str) -> Path:
     source, config = examples()[example], folder / DEFAULT_CONFIG
     profile = Path("profiles", "slurm", "config.yaml")
     copies = {config: source, folder / profile: workflow_folder() / profile}
-    for name in ("README.md", "schema.json", f"{source.stem}.py"):
+    for name in ("README.md", "keys.md", "schema.json", f"{source.stem}.py"):
         if source.with_name(name).exists():
             copies[config.with_name(name)] = source.with_name(name)
     if taken := next((target for target in copies if target.exists()), None):

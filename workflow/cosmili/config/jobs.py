@@ -32,13 +32,13 @@ class JobSettings(Section):
     """What each job of one stage asks for. None of it changes a simulation."""
 
     partition: str | None = None
-    """By default, that of the profile."""
+    """The SLURM partition. By default, that of the profile."""
     gpu: bool | None = None
     """Whether to ask for a GPU. By default, if the job can use one."""
     threads: Count | None = None
     """Cores. By default one, or as your own simulator asks."""
     mem_mb: Count | None = None
-    """Memory. Each retry doubles it."""
+    """Memory in MB. Each retry doubles it."""
     runtime: Count | None = None
     """Minutes. Each retry doubles them."""
     at_once: Count | None = None
@@ -49,9 +49,11 @@ class Jobs(Section):
     """The stages that take a run's time. `plan` fills this in."""
 
     simulate: JobSettings = JobSettings()
+    """The jobs that run the simulator."""
     pretraining: JobSettings = JobSettings()
     """The simulations for `pretraining`."""
     train: JobSettings = JobSettings()
+    """The jobs that train the networks."""
 
 
 class Partition(Section):

@@ -59,7 +59,7 @@ class EstimatorSettings(MethodSettings):
     """For NPE and NRE: start from the best fit and Fisher matrix of a quickly learned Gaussian
     likelihood, which suits narrow posteriors. `auto` tries with and without."""
     members: Count = 1
-    """The size of the ensemble."""
+    """How many networks are trained and then averaged, as an ensemble."""
     # Left out of dumps at its default, so that it is in no key until it is used.
     members_per_job: Count = Field(default=1, exclude_if=lambda count: count == 1)
     """How many members one job trains, as a stack. Raise it to fill a GPU; on CPUs, a job for each
@@ -71,7 +71,7 @@ class EstimatorSettings(MethodSettings):
     pretraining: bool = True
     """false: go without the analysis's `pretraining`, as a variant might for comparison."""
     max_epochs: Count | None = None
-    """The length of the schedule. By default, set by the simulations and the cost of a step."""
+    """Passes through the training set. By default, set by its size and the cost of a step."""
     patience: Annotated[float, Field(gt=0, le=1)] = 0.2
     """Stop after this share of the schedule has passed without a better validation loss."""
     validation_fraction: Annotated[float, Field(gt=0, le=0.5)] = 0.1
@@ -79,7 +79,7 @@ class EstimatorSettings(MethodSettings):
     batch_size: Annotated[int, Field(ge=2)] | None = None
     """Simulations per step. By default 256 for 10,000 simulations, and more for more."""
     learning_rate: Positive = 2e-2
-    """The peak of the schedule."""
+    """The optimiser's step size, at its highest."""
     weight_decay: Annotated[float, Field(ge=0)] = 0.02
     """Decoupled weight decay. Raise it if the validation loss turns upwards early."""
     width: Count = 64
@@ -134,21 +134,21 @@ class EstimatorSettings(MethodSettings):
 
 
 class PosteriorSettings(EstimatorSettings):
-    """How NPE is built and trained."""
+    """How neural posterior estimation (NPE) is built and trained."""
 
     tag = "npe"
     learns_posterior = True
 
 
 class LikelihoodSettings(EstimatorSettings):
-    """How NLE is built and trained."""
+    """How neural likelihood estimation (NLE) is built and trained."""
 
     tag = "nle"
     learns_posterior = False
 
 
 class RatioSettings(EstimatorSettings):
-    """How NRE is built and trained."""
+    """How neural ratio estimation (NRE) is built and trained."""
 
     tag = "nre"
     learns_posterior = False
@@ -162,7 +162,8 @@ class RatioSettings(EstimatorSettings):
 
 
 class FlowMatchingSettings(EstimatorSettings):
-    """How sbi's flow matching (FMPE) is built and trained."""
+    """How sbi's flow matching (FMPE) is built and trained. It has sbi's defaults, and refuses the
+    settings that sbi lacks, such as `compression`."""
 
     tag = "fmpe"
     learns_posterior = True

@@ -49,7 +49,7 @@ class Problem(PriorSection):
     derived: dict[Identifier, DerivedOrText] = {}
     """Functions of the parameters, added to every chain."""
     simulations: Simulations | None = None
-    """The training set."""
+    """The training set: how many simulations to run, or the files of existing ones."""
     pretraining: Pretraining | None = None
     """A cheaper simulator or suite, which the neural estimators learn from first."""
     statistics: dict[PartName, AnyStatistic] = {}

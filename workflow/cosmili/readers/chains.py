@@ -66,6 +66,7 @@ class OtherChain(ChainSettings):
     """A chain from another analysis."""
 
     chain: ChainFiles
+    """Its files."""
 
     def read(self, derived: Mapping[str, str]) -> Draws:
         return read_chain(self.chain.root, self, derived)

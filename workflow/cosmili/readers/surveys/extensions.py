@@ -19,4 +19,4 @@ class Extensions(Section):
     lens_nz: str | None = None
     """Likewise the lenses'."""
     covariance: str | None = None
-    """By default, the only one."""
+    """The covariance. By default, the only one."""

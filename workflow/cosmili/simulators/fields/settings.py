@@ -81,10 +81,13 @@ class Selection(Section):
     """A magnitude-limited sample of a Schechter luminosity function."""
 
     m_star: float = -20.44
+    """The absolute magnitude at the function's knee."""
     slope: float = -1.05
+    """The slope α of its faint end."""
     absolute_magnitudes: tuple[float, float] = (-25, -21)
     """[brightest, faintest]."""
     apparent_limit: float = 18.5
+    """The faintest apparent magnitude that is seen."""
 
     @model_validator(mode="after")
     def _some_are_seen(self) -> Self:
@@ -105,6 +108,7 @@ class GalaxySurveySettings(BoxSettings):
     steps: Annotated[int, Field(ge=0, le=500)] = 10
     """COLA steps from z = 19 to today. With none, particles move by 2LPT alone."""
     redshift_space: bool = True
+    """Whether velocities shift the galaxies along each line of sight."""
     bias: float = 1.2
     """Linear, unless it is listed under `parameters`."""
     density: Positive = 2e-3

@@ -46,8 +46,12 @@ class SourceBins(Section):
 
 
 class Range(Section):
+    """A range of scales."""
+
     min: Positive
+    """The lower end."""
     max: Positive
+    """The upper end."""
 
     @model_validator(mode="after")
     def _rising(self) -> Self:
@@ -57,6 +61,8 @@ class Range(Section):
 
 
 class LogSpacing(Range):
+    """Scales that are evenly spaced in their logarithm."""
+
     count: Count
     """How many points, or bins, lie evenly in the logarithm from `min` to `max`."""
 
@@ -72,11 +78,13 @@ class Cut(Section):
     """Of the values that `statistic` and `pairs` select, keeps those from `min` to `max`."""
 
     statistic: Statistic | None = None
+    """The statistic to cut. By default all."""
     pairs: list[tuple[Count, Count]] | None = None
     """Pairs of bins, counted from 1. Of a lens bin and a source bin, the lens bin comes first."""
     min: NonNegative | list[NonNegative] | None = None
     """One limit, one for each pair in the order 1-1, 1-2, ..., or one for each pair's first bin."""
     max: Positive | list[Positive] | None = None
+    """The largest scale to keep, in the same forms as `min`."""
     drop: bool = False
     """Keep none of the selected values."""
 

@@ -23,7 +23,7 @@ class LensingMapsSettings(SpectraSettings):
     degrees: Annotated[float, Field(ge=0.1, le=90)] = 10.0
     """The side of the map, which is flat and periodic."""
     pixels: Annotated[Count, Field(ge=MIN_SIDE, le=2048)] = 256
-    """Along a side."""
+    """Pixels along a side."""
     mask: DataFile | None = None
     """The observed share of each pixel, from 0 to 1, for all bins or for each."""
     lognormal_shifts: DataFile | None = None

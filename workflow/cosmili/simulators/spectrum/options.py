@@ -20,10 +20,15 @@ class Reference(Section):
     """The cosmology of the smooth spectrum, and of parameters that are not listed: Planck 2015."""
 
     h: Positive = PLANCK["h"]
+    """The Hubble constant, over 100 km/s/Mpc."""
     Omega_b: Positive = PLANCK["Omega_b"]
+    """The density of baryons, over the critical one."""
     Omega_m: Positive = PLANCK["Omega_m"]
+    """The density of all matter, over the critical one."""
     n_s: float = PLANCK["n_s"]
+    """The slope of the primordial spectrum."""
     sigma8: Positive = PLANCK["sigma8"]
+    """The rms of the linear density in spheres of 8 Mpc/h."""
 
     @model_validator(mode="after")
     def _physical(self) -> Self:
