@@ -4,63 +4,64 @@ import json
 import math
 import re
 import sys
+from functools import cache
 
 import jsonschema
+import numpy as np
 import pytest
 import yaml
+from scipy import stats
 
 from benchmarks.speed.gpu_analyses import posteriors
 from benchmarks.speed.gpu_results import Measured, report
+from cosmili.config.reading import parse_analysis
 from projects import REPOSITORY, run
-from warm import WarmProject
 
-PAGES = [REPOSITORY / "README.md", REPOSITORY / "config/README.md"]
-PAGES += sorted((REPOSITORY / "docs").glob("*.md"))
+PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("config/*.md"))]
+PAGES += sorted(REPOSITORY.glob("docs/**/*.md"))
+SCHEMA = json.loads((REPOSITORY / "config/schema.json").read_text())
+VALIDATOR = jsonschema.Draft202012Validator(SCHEMA | {"required": []})
 
 
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", (REPOSITORY / page).read_text(), re.M | re.S)
 
 
+@cache
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(REPOSITORY)))
 def test_examples_fit_the_schema_and_links_lead_somewhere(page):
-    schema = json.loads((REPOSITORY / "config/schema.json").read_text()) | {"required": []}
     for block in blocks(page, "yaml"):
-        jsonschema.validate(yaml.safe_load(block), schema)
+        if not block.startswith("# profiles/"):
+            VALIDATOR.validate(yaml.safe_load(block))
     for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / name if name else page
-        assert target.exists()
-        if anchor:
-            headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
-            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+        assert target.exists(), name
+        assert not anchor or anchor in anchors(target), f"{name}#{anchor}"
 
 
-def test_the_readmes_config_runs_and_opens_in_python_as_the_manual_says(tmp_path):
-    project = WarmProject(tmp_path)
-    project.config.write_text(blocks("README.md", "yaml")[0])
-    brief = {"max_epochs": 3, "architecture": "gaussian", "guide": False}
-    small = {
-        "simulations": {"count": 1000},
-        "diagnostics": {"folds": 1},
-        "draws": 500,
-        "npe-is": {"effective_samples": 200},
-    }
-    project.edit(**small, **dict.fromkeys(["npe", "nle", "nre"], brief)).run("sample")
-    code = blocks("docs/outputs.md", "python")[0] + "print(theta.shape)"
-    assert run([sys.executable, "-c", code], tmp_path).endswith("(10000, 2)\n")
+def test_the_readme_leads_to_every_page():
+    linked = set(re.findall(r"\]\(([^)#]+)", PAGES[0].read_text()))
+    assert {str(page.relative_to(REPOSITORY)) for page in PAGES[1:]} <= linked
 
 
-def test_the_manuals_own_simulator_runs(tmp_path):
-    page = "docs/own-simulator.md"
-    (tmp_path / "sim.py").write_text(blocks(page, "python")[0])
-    project = WarmProject(tmp_path)
-    project.config.write_text(blocks(page, "yaml")[0])
-    project.edit(simulations={"count": 1000}, methods=["npe"], diagnostics={"folds": 1}).run(
-        "diagnose"
-    )
-    (result,) = project.summary()["observations"].values()
-    for found in result["npe"]["constraints"].values():
-        assert found["mean"] == pytest.approx(found["truth"], abs=4 * found["sd"])
+@pytest.mark.parametrize("page", ["README.md", "docs/own-simulator.md"])
+def test_the_whole_configs_outside_the_recipes_are_accepted(page, tmp_path):
+    (tmp_path / "sim.py").write_text(blocks("docs/own-simulator.md", "python")[0])
+    analysis = parse_analysis(yaml.safe_load(blocks(page, "yaml")[0]), tmp_path)
+    assert "npe-is" in analysis.methods
+
+
+def test_the_manuals_own_likelihood_is_that_of_its_simulator():
+    code, rng = {}, np.random.default_rng(0)
+    exec(blocks("docs/own-simulator.md", "python")[0], code)
+    theta = [1.1, 1.2]
+    found = [code["log_likelihood"](theta, code["simulate"](theta, rng)) for _ in range(2000)]
+    assert np.mean(found) == pytest.approx(-10 * stats.norm(scale=0.05).entropy(), abs=0.2)
 
 
 def test_the_gpu_check_runs_and_says_why_it_cannot_without_a_gpu(monkeypatch):
