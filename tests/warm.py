@@ -6,10 +6,7 @@ That saves most of a small run's time, for the tests that need many runs.
 import atexit
 import multiprocessing
 import os
-import runpy
-import subprocess
 import sys
-import traceback
 from contextlib import contextmanager, suppress
 
 from projects import Project
@@ -18,7 +15,7 @@ CONTEXT = multiprocessing.get_context("forkserver")
 CONTEXT.set_forkserver_preload(
     [
         *("snakemake.cli", "snakemake.workflow", "snakemake.iocontainers", "scipy.stats"),
-        *("cosmili.pipeline.launch", "cosmili.pipeline.job", "cosmili.tasks.simulate"),
+        *("cosmili.pipeline.launch", "cosmili.pipeline.scripts", "cosmili.tasks.simulate"),
         *("cosmili.report.triangle", "cosmili.report.checks", "cosmili.pipeline.stages.report"),
         *("cosmili.pipeline.stages.diagnose", "cosmili.methods.exact.stages"),
         *("matplotlib.backends.backend_pdf", "cosmili.simulators.own.function", "pytest"),
@@ -76,29 +73,13 @@ def _enter(folder, variables):
 
 def _snakemake(arguments, folder, variables):
     from snakemake.cli import main
-    from snakemake.script import PythonScript
 
-    def execute_script(self, path, edit=False):
-        if not (job := os.fork()):
-            _job(path, self.threads)
-        if status := os.waitpid(job, 0)[1]:
-            raise subprocess.CalledProcessError(status, path)
+    from cosmili.pipeline import run
+    from cosmili.pipeline.forking import WarmProcess
 
     _enter(folder, variables)
-    PythonScript.execute_script, sys.argv = execute_script, ["snakemake", *arguments]
+    run.new_python, sys.argv = WarmProcess.forked, ["snakemake", *arguments]
     try:
         main(arguments)
     finally:
         atexit._run_exitfuncs()
-
-
-def _job(path, threads):
-    os.environ["OMP_NUM_THREADS"], status = str(threads), 1
-    try:
-        runpy.run_path(path, run_name="__main__")
-        status = 0
-    except Exception:
-        traceback.print_exc()
-    finally:
-        sys.stdout.flush()
-        os._exit(status)

@@ -8,6 +8,7 @@ from cosmili.diagnostics.constants import constants_of, unrounded
 from cosmili.diagnostics.findings import Outcome, tail_probability
 from cosmili.diagnostics.residuals import MIN_ROWS, Residuals
 from cosmili.diagnostics.support import MIN_ROWS_FOR_CHANCE, judge_support
+from cosmili.estimators.linear import whitening
 
 MAX_ROWS, MAX_VALUES = 4000, 10**7
 QUANTILES = 101
@@ -34,18 +35,20 @@ class Baseline:
         self._centre, self._spread = latent.mean(axis=0), latent.std(axis=0)
         latent = self.standardise(latent)
         levels = np.linspace(1 / (half + 1), half / (half + 1), QUANTILES)
-        self._knots, self._scores = np.quantile(flat[:half], levels, axis=0).T, ndtri(levels)
+        self._knots, self._scores = np.quantile(flat[:half], levels, axis=0).T.copy(), ndtri(levels)
         scores = self._gaussianise(flat[:half])
         self._mean = scores.mean(axis=0)
-        _, singular, self._axes = np.linalg.svd(scores - self._mean, full_matrices=False)
-        self._ridge = max((flat.shape[1] / half) ** 2, 1e-4)
-        self._variances = singular**2 / half + self._ridge
-        self._reference = self._whiten(flat[:half])
+        scores -= self._mean
+        axes = whitening(scores, half)
+        lengths = np.linalg.norm(axes, axis=0)
+        self._axes, self._ridge = axes / lengths, max((flat.shape[1] / half) ** 2, 1e-4)
+        self._variances = lengths**-2 + self._ridge
+        self._reference = self._along_axes(scores)
         sound = np.ones(len(x), bool) if strays is None else ~strays
         self._count, others = len(x), flat[half:][sound[half:]]
         self._null = self._distances(others) if len(x) >= MIN_ROWS_FOR_CHANCE else None
         self._residuals = Residuals(flat[sound], latent.shape[1]) if len(x) >= MIN_ROWS else None
-        features, targets = self._features(flat[:half]), moment_features(latent[:half])
+        features, targets = moment_features(self._reference[:, :-1]), moment_features(latent[:half])
         gram = features.T @ features + features.shape[1] * np.eye(features.shape[1])
         solved = np.linalg.solve(gram, features.T)
         self._coefficients = solved @ targets
@@ -76,20 +79,28 @@ class Baseline:
 
     def _gaussianise(self, flat: Array) -> Array:
         """Normal scores of each value, which go on growing beyond the range that was seen."""
-        flat, scores = unrounded(flat, self._constants), np.empty_like(flat)
-        for column, knots in enumerate(self._knots):
-            values, tenth = flat[:, column], QUANTILES // 10
-            floor = 1e-6 * (np.abs(knots).max() or 1.0) if knots[0] == knots[-1] else np.ptp(knots)
-            below = np.minimum(values - knots[0], 0) / (knots[tenth] - knots[0] or floor)
-            above = np.maximum(values - knots[-1], 0) / (knots[-1] - knots[-1 - tenth] or floor)
-            scores[:, column] = np.interp(values, knots, self._scores) + np.arcsinh(below + above)
-        return scores
+        columns, knots = np.array(unrounded(flat, self._constants).T, order="C"), self._knots
+        low, high, tenth = knots[:, 0], knots[:, -1], QUANTILES // 10
+        size = np.abs(knots).max(axis=1)
+        floor = np.where(low == high, 1e-6 * np.where(size > 0, size, 1.0), high - low)
+        pairs = zip(columns, knots, strict=True)
+        scores = np.array([np.interp(values, own, self._scores) for values, own in pairs])
+        for end, inner, beyond in (
+            (low, knots[:, tenth], np.less),
+            (high, knots[:, -1 - tenth], np.greater),
+        ):
+            unit = np.where(inner != end, np.abs(inner - end), floor)
+            value, row = np.nonzero(beyond(columns, end[:, None]))
+            scores[value, row] += np.arcsinh((columns[value, row] - end[value]) / unit[value])
+        return scores.T
 
     def _whiten(self, flat: Array) -> Array:
+        return self._along_axes(self._gaussianise(flat) - self._mean)
+
+    def _along_axes(self, centred: Array) -> Array:
         """The last column is the length of what lies outside the span of the fitted rows."""
-        centred = self._gaussianise(flat) - self._mean
-        along = centred @ self._axes.T
-        across = np.maximum((centred**2).sum(axis=1) - (along**2).sum(axis=1), 0)
+        along = centred @ self._axes
+        across = np.maximum(np.einsum("ij,ij->i", centred, centred) - (along**2).sum(axis=1), 0)
         return np.column_stack([along / np.sqrt(self._variances), np.sqrt(across / self._ridge)])
 
     def _features(self, flat: Array) -> Array:

@@ -15,4 +15,6 @@ def constants_of(rows: Array) -> Array:
 
 def unrounded(rows: Array, constants: Array) -> Array:
     """With the exact constant wherever they differ from it only by rounding."""
+    if np.isnan(constants).all():
+        return rows
     return np.where(np.abs(rows - constants) <= ROUNDING * np.abs(constants), constants, rows)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import scipy
 
 from cosmili.core.arrays import Array
 from cosmili.diagnostics.constants import constants_of, unrounded
@@ -21,7 +22,7 @@ def goodness_of_fit(x: Array, replicas: Array) -> float:
     """
     pool = np.vstack([x.reshape(1, -1), replicas.reshape(len(replicas), -1)])
     pool = unrounded(pool, constants_of(pool[1:]))
-    pool = pool[:, np.ptp(pool, axis=0) > 0]
+    pool = pool.compress(np.ptp(pool, axis=0) > 0, axis=1)
     if not pool.size:
         return 1.0
     pool = pool - pool.mean(axis=0)
@@ -30,11 +31,15 @@ def goodness_of_fit(x: Array, replicas: Array) -> float:
     rows, values = pool.shape
     # The ridge keeps a covariance from few rows invertible, and fades as rows are added.
     ridge = values**2 / rows
+    gram = pool.T @ pool if values <= rows else pool @ pool.T
+    gram[np.diag_indices_from(gram)] += ridge
+    inverse_root, _ = scipy.linalg.lapack.dtrtri(
+        scipy.linalg.cholesky(gram, lower=True), lower=True
+    )
     if values <= rows:
-        solved = np.linalg.solve(pool.T @ pool + ridge * np.eye(values), pool.T)
-        leverage = (pool * solved.T).sum(axis=1)
+        leverage = np.square(pool @ inverse_root.T).sum(axis=1)
     else:
-        leverage = 1 - ridge * np.diag(np.linalg.inv(pool @ pool.T + ridge * np.eye(rows)))
+        leverage = 1 - ridge * np.square(inverse_root).sum(axis=0)
     left_out = leverage / (1 - leverage)  # the distance under the covariance of all other rows
     return tail_probability(left_out[0], left_out[1:])
 
@@ -44,7 +49,7 @@ def fit_of_groups(x: Array, replicas: Array, groups: Sequence[Array]) -> float:
 
     A fault in a few values would be lost among all the others.
     """
-    chances = [goodness_of_fit(x[group], replicas[:, group]) for group in groups]
+    chances = [goodness_of_fit(x[group], replicas.take(group, axis=1)) for group in groups]
     return min(min(chances) * len(chances), 1.0)
 
 

@@ -71,9 +71,12 @@ class _Fit:
     def __call__(self, rows: Array) -> Array:
         """Absolute residuals, of the shape (4 kinds, rows, values)."""
         rows = unrounded(rows, self._constants)
-        return np.abs([*self._linear(rows), *self._curved(self._bent(rows))])
+        residuals = np.array([*self._linear(rows), *self._curved(self._bent(rows))])
+        return np.abs(residuals, out=residuals)
 
     def _bent(self, rows: Array) -> Array:
+        if self._varied.all():
+            return self._scale(rows)
         bent = rows.astype(float)
         bent[:, self._varied] = self._scale(rows[:, self._varied])
         return bent
@@ -97,17 +100,18 @@ class _Components:
         return centred / self._spread, self._unexplained(centred) / self._scatter
 
     def _unexplained(self, centred: Array) -> Array:
-        return centred - (centred / self._unit) @ self._axes.T @ (self._axes * self._unit)
+        return centred - centred @ (self._axes / self._unit).T @ (self._axes * self._unit)
 
 
 def _sizes(residuals: Array) -> Array:
     """The largest and the rms of each row, along a new first axis."""
-    return np.array([residuals.max(axis=-1), np.sqrt((residuals**2).mean(axis=-1))])
+    squares = np.einsum("...i,...i->...", residuals, residuals)
+    return np.array([residuals.max(axis=-1), np.sqrt(squares / residuals.shape[-1])])
 
 
 def _grain(rows: Array, constants: Array) -> tuple[Array, Array, Array]:
     """Each value's median, the change that is never a surprise, and whether it usually varies."""
-    ordered = np.sort(rows, axis=0)
+    ordered = np.sort(np.asfortranarray(rows), axis=0)
     centre, gaps = ordered[len(rows) // 2], np.diff(ordered, axis=0)
     constant, departures = np.isfinite(constants), (rows != centre).sum(axis=0)
     step = np.where(gaps > 0, gaps, np.inf).min(axis=0)

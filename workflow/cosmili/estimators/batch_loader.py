@@ -1,7 +1,7 @@
 """Batches for training: from the device, from disk, or fresh from the simulator."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 import torch
@@ -121,26 +121,36 @@ class BatchLoader:
     """A training set as a network takes it: `prepare(x, rng)` gives y on the device."""
 
     def __init__(
-        self, data: TrainingSet, prepare: Callable[[Array, np.random.Generator], Tensor]
+        self,
+        data: TrainingSet,
+        prepare: Callable[[Array, np.random.Generator], Tensor],
+        prepared: Batch | None = None,
     ) -> None:
+        """`prepared` has the first rows as tensors: those of the sample, or all."""
         self.data, self.prepare = data, prepare
         self.held_out, self.rows = data.held_out, data.rows - data.held_out
-        latent, y = self._tensors(data.sample, np.random.default_rng(0))
-        self.device = y.device
+        latent, y = prepared or self._tensors(data.sample, np.random.default_rng(0))
+        self.device, sampled = y.device, len(data.sample[0])
         self.validation = latent[: self.held_out], y[: self.held_out]
-        self.sample = latent[self.held_out :], y[self.held_out :]
+        self.sample = latent[self.held_out : sampled], y[self.held_out : sampled]
         rows = data.independent(self.held_out)
-        self.independent_sample = latent[rows], y[rows]
+        self.independent_sample = latent[:sampled][rows], y[:sampled][rows]
         room, card = device_memory() or (data.room, 0)
         values = max(MAX_BATCH_VALUES, BATCH_SHARE * card / BATCH_BYTES)
         quick = np.clip(values // y[0].numel(), 32, MAX_BATCH_ROWS)
         self.largest_batch = int(np.clip(room / (BATCH_BYTES * y[0].numel()), 2, quick))
         self.held: Batch | None = None
         if len(y) == data.rows:
-            self.held = self.sample
+            self.held = latent[self.held_out :], y[self.held_out :]
         elif HELD_BYTES * self.rows * (latent[0].numel() + y[0].numel()) <= room:
-            latents, ys = zip(*self._read(np.arange(len(data.source))), strict=True)
-            self.held = torch.cat(latents), torch.cat(ys)
+            self.held = _concatenated(self._read(np.arange(len(data.source))))
+
+    def mapped(self, function: Callable[[Tensor], Tensor]) -> "BatchLoader":
+        """The same rows with function(y) for y. Those that are held are not prepared again."""
+        latent, y = _concatenated([self.validation, self.held or self.sample])
+        return BatchLoader(
+            self.data, lambda x, rng: function(self.prepare(x, rng)), (latent, function(y))
+        )
 
     @property
     def repeats(self) -> bool:
@@ -188,6 +198,11 @@ def batches(chunk: Batch, size: int) -> Iterator[Batch]:
     latent, y = chunk
     if count := math.ceil(len(y) / size):
         yield from zip(latent.tensor_split(count), y.tensor_split(count), strict=True)
+
+
+def _concatenated(chunks: Iterable[Batch]) -> Batch:
+    latents, ys = zip(*chunks, strict=True)
+    return torch.cat(latents), torch.cat(ys)
 
 
 def _joined(blocks: list[Block]) -> Block:

@@ -25,7 +25,7 @@ from cosmili.estimators.options import EstimatorSettings, PosteriorSettings
 from cosmili.estimators.placement import applied
 from cosmili.estimators.policy import Candidate, Choice, Compression, choose_candidates
 from cosmili.estimators.preprocessing import Preprocessing, fit_preprocessing
-from cosmili.estimators.schedules import full_schedule, shortened, stretch
+from cosmili.estimators.schedules import full_schedule, in_cycles, shortened, stretch
 from cosmili.estimators.screening import BLUR, are_small_counts, lattice_steps
 from cosmili.estimators.selection import halve, try_briefly
 from cosmili.estimators.steps import Scale
@@ -34,6 +34,7 @@ from cosmili.estimators.trainer import Trainer, Training
 
 # The shares of a full schedule that a guide's two networks get.
 GUIDE_START, GUIDE_MODEL = 0.08, 0.35
+VALUES_TO_LOOK_AT, MIN_ROWS_TO_LOOK_AT = 2_000_000, 500
 GAUSSIAN = Candidate("gaussian")
 
 
@@ -92,7 +93,7 @@ class Job:
             values=values,
             counts=self.kind.models_data and name == "none" and are_small_counts(self._sample),
         )
-        choices, margin = [_choice("compression", name, reason)], self.kind.margin(values)
+        choices, margin = [_choice("compression", name, reason)], self._margin
         if shortlist.brief:
             job = replace(self, brief=True)
             brief = list(shortlist.brief)
@@ -138,13 +139,19 @@ class Job:
         return self.data.sample[0].shape[1]
 
     @property
+    def _margin(self) -> float:
+        return self.kind.margin(self.preprocessing.scale.sd.size)
+
+    @property
     def _rows(self) -> int:
         """Those that the choices are made for: a timing estimate stands in for a larger set."""
         return round(self.data.rows * self.trainer.scale)
 
-    @property
+    @cached_property
     def _sample(self) -> Array:
-        return self._unscaled(self.data.independent_sample[1])
+        """Enough rows to tell discrete values by, before they are scaled."""
+        x = self.data.independent_sample[1]
+        return self._unscaled(x[: max(VALUES_TO_LOOK_AT // x[0].size, MIN_ROWS_TO_LOOK_AT)])
 
     def _unscaled(self, x: Array) -> Array:
         return self.preprocessing.unscaled(self.summariser.summarise(x) if self.summariser else x)
@@ -168,7 +175,7 @@ class Job:
 
     @cached_property
     def _guided_loader(self) -> BatchLoader:
-        return BatchLoader(self.data, lambda x, rng: self._guide(self._prepare(x, rng)))
+        return self._loader.mapped(self._guide)
 
     @cached_property
     def _guide(self) -> Guide:
@@ -204,6 +211,7 @@ class Job:
             yield from self.trainer.finish(self.entered[GAUSSIAN])
             network.adopt(self.trainer.fits[self.entered[GAUSSIAN]].network)
         schedule = self._schedule(self.kind, blueprint, loader)
+        schedule = schedule if self.brief else in_cycles(schedule, self.settings, self._margin)
         self.trainer.add(name, Fit(network, loader, schedule, self.settings))
         self.entered[candidate] = name
         return name

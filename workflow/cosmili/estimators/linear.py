@@ -19,7 +19,13 @@ def whitening(centred: Array, most: int) -> Array:
     if min(rows, size) > max(EXACT_UP_TO, 4 * most):
         from sklearn.utils.extmath import randomized_svd
 
-        _, lengths, axes = randomized_svd(centred, most, n_iter=2, random_state=0)
+        # Single precision is ample for a random projection, and twice as fast.
+        unit = np.abs(centred[0]).max() or 1.0
+        single = np.divide(centred, unit, out=np.empty(centred.shape, np.float32))
+        _, lengths, axes = randomized_svd(
+            single, most, n_iter=2, power_iteration_normalizer="LU", random_state=0
+        )
+        lengths = unit * lengths.astype(float)
         kept = lengths > 1e-5 * lengths[0]
         return axes[kept].T * np.sqrt(rows) / lengths[kept]
     wide = size > rows

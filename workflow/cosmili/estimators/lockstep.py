@@ -91,9 +91,8 @@ def _report(stacked: list[Request]) -> None:
     first, *others = stacked
     if first.trainer.progress:
         name = first.name + f", and {len(others)} more like it" * bool(others)
-        first.trainer.progress(
-            f"{name}, epoch {first.fit.epoch} of at most {first.fit.schedule.epochs}"
-        )
+        state = f"{name}, epoch {first.fit.epoch} of at most {first.fit.schedule.epochs}"
+        first.trainer.progress(state, first.trainer.share_done)
 
 
 @contextmanager

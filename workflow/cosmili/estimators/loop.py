@@ -16,6 +16,7 @@ from cosmili.estimators.options import EstimatorSettings
 from cosmili.estimators.stack import Stack, build_of
 
 WARM_UP_STEPS = 50
+RESTART_RATE = 0.7  # the peak of a later cycle, over the first's
 MIN_PATIENCE = 4  # epochs
 # An epoch of a stack has the rows of its smallest set. Of a larger one, it skips up to this share.
 MAX_SKIPPED = 0.05
@@ -25,11 +26,26 @@ DIVERGED, SLOWING = 100, 0.3
 
 @dataclass(frozen=True)
 class Schedule:
-    """The rate rises for a few steps, then falls linearly to zero."""
+    """In each cycle the rate rises for a few steps, then falls linearly to zero.
+
+    A network is at its best only as a cycle ends. So that is when it can be compared with others,
+    and when it shows whether a longer cycle would still be worth its time.
+    """
 
     epochs: int
     rate: float
     batch_size: int
+    decay: float = 1.0  # the share of the settings' weight decay
+    restarts: tuple[int, ...] = ()  # the epochs after which a new cycle begins
+    # The last cycle is left out if the one before it has gained fewer nats than this.
+    least_gain: float = -math.inf
+
+    def cycle(self, epoch: int) -> range:
+        """The epochs, from 0, of the cycle that has this one."""
+        start = max((each for each in self.restarts if each <= epoch), default=0)
+        return range(
+            start, min((each for each in self.restarts if each > epoch), default=self.epochs)
+        )
 
 
 class Fit:
@@ -40,7 +56,7 @@ class Fit:
     ) -> None:
         self.network, self.loader, self.schedule = network, loader, schedule
         self.patience = max(settings.patience * schedule.epochs, MIN_PATIENCE)
-        self.weight_decay, self.build = settings.weight_decay, build_of(network)
+        self.weight_decay, self.build = settings.weight_decay * schedule.decay, build_of(network)
         self.stack = Stack([network], self.weight_decay)
         self.best = {name: tensor.clone() for name, tensor in network.state_dict().items()}
         self.record = Record()
@@ -52,8 +68,18 @@ class Fit:
 
     @property
     def finished(self) -> bool:
+        if self.schedule.restarts:  # which raise the loss for a while, so patience is no guide
+            return self._settled or self.epoch >= self.schedule.epochs
         stalled = self.epoch - self.record.best()[1] >= self.patience
         return stalled or self.epoch >= self.schedule.epochs
+
+    @property
+    def _settled(self) -> bool:
+        restarts = self.schedule.restarts
+        if len(restarts) < 2 or self.epoch != restarts[-1]:
+            return False
+        earlier, latest = (self.record.best(epochs)[0] for epochs in restarts[-2:])
+        return earlier - latest < self.schedule.least_gain
 
     @property
     def state(self) -> dict[str, Tensor]:
@@ -95,7 +121,14 @@ class Fit:
     def _pace(self) -> tuple[object, ...]:
         so_far = self.epoch, self.record.steps
         sizes = self.loader.validation[1].shape[1:], self.loader.largest_batch
-        return self.schedule.epochs, self.rate, self.weight_decay, so_far, sizes
+        return (
+            self.schedule.epochs,
+            self.schedule.restarts,
+            self.rate,
+            self.weight_decay,
+            so_far,
+            sizes,
+        )
 
 
 def stack(fits: Sequence[Fit]) -> None:
@@ -121,10 +154,12 @@ def advance(fits: Sequence[Fit], seeds: Sequence[int]) -> None:
         fit.network.train()
         rng = derive_rng(seed, "order", epoch)
         epochs.append(fit.loader.epoch(epoch, schedule.batch_size, rng, first.loader.rows))
+    cycle = schedule.cycle(epoch)
+    warming = steps * (1 - cycle.start / max(epoch, 1))  # the steps since it began
     for batch in zip(*epochs, strict=True):
-        steps, size = steps + 1, len(batch[0][1])
-        remaining = 1 - (epoch + rows / first.loader.rows) / schedule.epochs
-        rate = peak * min(steps / WARM_UP_STEPS, remaining)
+        steps, warming, size = steps + 1, warming + 1, len(batch[0][1])
+        remaining = (cycle.stop - epoch - rows / first.loader.rows) / len(cycle)
+        rate = peak * (RESTART_RATE if cycle.start else 1) * min(warming / WARM_UP_STEPS, remaining)
         totals.add_(first.stack.step(batch, rate, steps), alpha=size)
         rows += size
     for fit, total, loss in zip(fits, totals.tolist(), _validate(fits), strict=True):

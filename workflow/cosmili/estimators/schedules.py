@@ -1,5 +1,6 @@
 """For how many epochs, at what rate and in what batches each network is trained."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -18,6 +19,10 @@ GUIDED_EPOCHS, GUIDED_RATE = 0.3, 0.3
 EMBEDDED_RATE = 0.5
 # Fresh simulations cannot be overfitted, so the winner trains this many times as long.
 STREAM_STRETCH = 3
+# The shares of a candidate's schedule at which its first two cycles end.
+FIRST_CYCLE, SECOND_CYCLE = 1 / 8, 3 / 8
+# The last cycle needs the second to gain so many of the candidates' margins, or so many nats.
+LEAST_MARGINS, AMPLE_GAIN = 3, 0.2
 BRIEF_SHARE, MIN_BRIEF_EPOCHS = 0.1, 4
 
 
@@ -45,7 +50,18 @@ def full_schedule(
     elif blueprint.architecture == "gaussian":
         rate *= 2  # one Gaussian has no components or bins to be thrown off
     epochs = settings.max_epochs or max(round(epochs), min(MIN_EPOCHS, -(-MIN_ROWS_SEEN // rows)))
-    return Schedule(epochs, rate, settings.batch_size or batch_size)
+    # Weight decay is a prior on the weights, which more rows outweigh.
+    return Schedule(epochs, rate, settings.batch_size or batch_size, 1 / max(rows // FULL_ROWS, 1))
+
+
+def in_cycles(full: Schedule, settings: EstimatorSettings, margin: float) -> Schedule:
+    """For a candidate. A length that the user has set, and a stream, are used in full."""
+    shares = FIRST_CYCLE, SECOND_CYCLE
+    ends = {math.ceil(share / stretch(settings) * full.epochs) for share in shares}
+    if settings.max_epochs:
+        return full
+    least_gain = -math.inf if settings.stream else min(LEAST_MARGINS * margin, AMPLE_GAIN)
+    return replace(full, restarts=tuple(sorted(ends - {full.epochs})), least_gain=least_gain)
 
 
 def shortened(full: Schedule, rows: int) -> Schedule:

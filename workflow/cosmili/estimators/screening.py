@@ -111,9 +111,11 @@ def texture_helps(field: Array, latent: Array, unexplained: float) -> bool:
     while min(residual.shape[2:]) >= 4:
         values = residual.reshape(*residual.shape[:2], -1)
         squares = values**2
-        moments += [np.log(squares.mean(-1) + 1e-12), (squares * values).mean(-1)]
+        cubes = np.einsum("rcv,rcv->rc", squares, values) / values.shape[-1]
+        moments += [np.log(squares.mean(-1) + 1e-12), cubes]
         for axis in range(2, residual.ndim):
-            residual = np.add.reduceat(residual, np.arange(0, residual.shape[axis], 2), axis) / 2
+            along = np.moveaxis(residual, axis, -1)
+            residual = np.moveaxis((along[..., :-1:2] + along[..., 1::2]) / 2, -1, axis)
     texture = np.hstack(moments) - np.hstack(moments).mean(0)
     texture = texture @ whitening(texture, rows)
     correlation = np.linalg.norm(texture.T @ basis / rows, 2)

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 from cosmili.estimators.lockstep import together
 from cosmili.estimators.policy import Candidate
+from cosmili.estimators.schedules import FIRST_CYCLE, SECOND_CYCLE
 from cosmili.estimators.trainer import Trainer, Training
 
 # All candidates run through the first share of their schedules. The best goes on to the second
 # beside the runner-up, unless that is too many nats behind.
-FIRST_STAGE, SECOND_STAGE, TOO_FAR_BEHIND = 0.15, 0.35, 0.3
+TOO_FAR_BEHIND = 0.3
 # A brief training stands if its second half gains fewer nats than this, and a guide than that.
 SETTLED, GUIDE_GAIN = 0.08, 0.1
 
@@ -62,12 +63,12 @@ def halve(
 
     for candidate in candidates:
         names[candidate] = yield from enter(candidate)
-        yield from trainer.run(names[candidate], FIRST_STAGE / stretch)
+        yield from trainer.run(names[candidate], FIRST_CYCLE / stretch)
     # Ranked only now, since entering a candidate may have finished an earlier one.
-    losses = yield from ranked(candidates, FIRST_STAGE)
+    losses = yield from ranked(candidates, FIRST_CYCLE)
     first, *others = losses
     close = [each for each in others[:1] if losses[each] < losses[first] + TOO_FAR_BEHIND]
-    final = yield from ranked([first, *close], SECOND_STAGE)
+    final = yield from ranked([first, *close], SECOND_CYCLE)
     if not others:
         return first, "It was the only candidate."
     stage, losses = ("second", final) if close else ("first", losses)

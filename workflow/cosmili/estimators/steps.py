@@ -24,7 +24,12 @@ class Select:
     columns: Array
 
     def __call__(self, x: Array) -> Array:
-        return x.reshape(len(x), -1)[:, self.columns]
+        flat = x.reshape(len(x), -1)
+        return (
+            flat.take(self.columns, axis=1)
+            if isinstance(flat, np.ndarray)
+            else flat[:, self.columns]
+        )
 
 
 @dataclass(frozen=True)
@@ -57,8 +62,12 @@ class Scale:
     sd: Array
 
     def __call__(self, x: Array) -> Array:
-        z = (x - self.centre) / self.width
-        return ((np.arcsinh(z) if isinstance(z, np.ndarray) else z.asinh()) - self.mean) / self.sd
+        z = x - self.centre  # the only copy, as these may be a large set's
+        z /= self.width
+        z = np.arcsinh(z, out=z) if isinstance(z, np.ndarray) else z.asinh()
+        z -= self.mean
+        z /= self.sd
+        return z
 
     def log_jacobian(self, x: Array) -> Array:
         """ln dy/dx of each value."""

@@ -86,7 +86,7 @@ def _estimate_sbi(
     from cosmili.estimators.sbi_backend.recipes import recipe_for
 
     ends: list[float] = []  # of the epochs
-    trainer = Trainer(0, None, lambda _: ends.append(time.perf_counter()))
+    trainer = Trainer(0, None, lambda state, share=None: ends.append(time.perf_counter()))
     estimator = fit_with_sbi(trainer, settings.model_copy(update={"max_epochs": 2}), data)
     epoch = ends[1] - ends[0]
     preparing = max(time.perf_counter() - started - 2 * epoch, 0)

@@ -58,15 +58,28 @@ class Trainer:
 
     def for_part(self, name: str) -> "Trainer":
         """For one of several estimators. Its checkpoint is a file in this one's, as a folder."""
-        seed, report = derive_seed(self.seed, name), self.progress
+        seed = derive_seed(self.seed, name)
+
+        def report(state: str, share: float | None = None) -> None:
+            if self.progress:  # a part's share is not that of the whole
+                self.progress(f"{name}: {state}")
+
         path = self._path / str(seed) if self._path else None
-        part = Trainer(seed, path, report and (lambda line: report(f"{name}: {line}")))
+        part = Trainer(seed, path, report)
         part.checkpoint = Checkpoint(path, self.checkpoint.task)
         return part
 
     @property
     def seconds(self) -> float:
         return time.process_time() - self._started
+
+    @property
+    def share_done(self) -> float:
+        """Roughly: as if the longest of the schedules that are under way were to be completed."""
+        fits = self.fits.values()
+        left = [fit.schedule.epochs - fit.epoch for fit in fits if not fit.finished]
+        done = sum(fit.epoch for fit in fits)
+        return done / (done + max(left, default=0) + 1)
 
     def add(self, name: str, fit: Fit) -> None:
         """The fit takes up where the checkpoint left it."""

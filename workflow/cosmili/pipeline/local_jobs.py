@@ -20,7 +20,7 @@ from cosmili.problem.model import Model
 from cosmili.tasks.task import Runs, Task
 
 # Nearly every run needs these in several jobs.
-COMMON_LIBRARIES = ("zarr", "scipy.stats")
+COMMON_MODULES = ("scipy.stats", "cosmili.tasks.simulate", "cosmili.simulators.own.function")
 # Snakemake sets these for a job that it starts itself, as it does the threads.
 FOLDER_VARIABLES = ("TMPDIR", "TMP", "TEMPDIR", "TEMP")
 
@@ -70,7 +70,7 @@ def _library(task: Task, targets: Targets) -> str | None:
 
 
 def _warm_trunk(config: Mapping[str, str]) -> None:
-    for name in COMMON_LIBRARIES:
+    for name in COMMON_MODULES:
         importlib.import_module(name)
     _ = thaw(config).tasks
 

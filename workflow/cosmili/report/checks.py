@@ -113,11 +113,14 @@ def design_figure(*, shards: list[Path], prior: PriorSection, labels: Mapping[st
     from cosmili.storage.shards import rows_per_chunk  # no other figure needs zarr
 
     simulations, built, label = SimulationSet(shards), prior.build(), drawable(labels)
-    theta, x = simulations.pairs(
-        0, min(MAX_DESIGN_ROWS, 16 * rows_per_chunk(simulations.row_shape))
-    )
+    count = min(MAX_DESIGN_ROWS, len(simulations))
+    if simulations.failed:  # only the data tell which, and those may be large
+        count = min(count, 16 * rows_per_chunk(simulations.row_shape))
+        valid = valid_rows(simulations.read("x", 0, count))
+    else:
+        valid = np.ones(count, bool)
+    theta = simulations.read("theta", 0, count)
     columns = dict(zip(built.free_names, theta[:, built.free_columns].T, strict=True))
-    valid = valid_rows(x)
 
     def influence(name: str) -> float:
         bins = np.array_split(valid[np.argsort(columns[name])], min(10, len(valid)))

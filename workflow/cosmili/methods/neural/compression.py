@@ -1,5 +1,6 @@
 """How much information an estimator's compression loses, at the centre of the prior."""
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,9 @@ from cosmili.problem.model import Model
 from cosmili.problem.prior_section import PriorSection
 from cosmili.storage.atomic import read_history, write_json
 
+# Every row goes to the likelihood twice for each parameter, so large rows are fewer.
+MAX_VALUES, MIN_ROWS = 5_000_000, 1000
+
 
 def measure_compression(
     output: Path, *, member: Path, model: Model, prior: PriorSection, replicas: int, seed: int
@@ -20,10 +24,11 @@ def measure_compression(
         from cosmili.estimators.information import information_lost
         from cosmili.estimators.loading import load_estimator
 
-        summarise, built = load_estimator(member).members[0].summarise, prior.build()
+        estimator, built = load_estimator(member).members[0], prior.build()
+        rows = min(replicas, max(MAX_VALUES // math.prod(estimator.shape), MIN_ROWS))
         centre, rng = np.zeros(built.dimensions), derive_rng(seed, "lost")
         try:
-            lost = information_lost(summarise, model.build(), built, centre, rng, replicas)
+            lost = information_lost(estimator.summarise, model.build(), built, centre, rng, rows)
             widening = dict(zip(built.free_names, lost.widening.tolist(), strict=True))
             record |= {"nats_lost": lost.nats, "widening": widening}
         except InputError as error:  # a likelihood with edges has no Fisher matrix
