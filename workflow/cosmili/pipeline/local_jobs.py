@@ -3,7 +3,7 @@
 import importlib
 import os
 import tempfile
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import partial
 from threading import Lock
 
@@ -43,30 +43,32 @@ class LocalJobs:
 
     def run(self, job: Job) -> int:
         """Waits for it, and returns its exit code."""
-        library = _library(task := self._targets.tasks[job.output], self._targets)
-        kind = job.threads, job.device, library or task.stage.function
+        modules = _modules(task := self._targets.tasks[job.output], self._targets)
+        kind = job.threads, job.device, task.stage.function if modules is None else modules
         with self._branching:
             self._trunk = self._trunk or self._start()
             if kind not in self._branches:
                 self._branches[kind] = self._trunk.branch(partial(_warm_trunk, job.config))
-        return self._branches[kind].run(partial(_warm_branch, job, library), partial(_run, job))
+        return self._branches[kind].run(
+            partial(_warm_branch, job, modules or ()), partial(_run, job)
+        )
 
     def close(self) -> None:
         for each in filter(None, [*self._branches.values(), self._trunk]):
             each.close()
 
 
-def _library(task: Task, targets: Targets) -> str | None:
-    """The large library that this task is sure to import, and can share with other stages.
-
-    The user's code may configure JAX before it imports it, so that is never imported on its behalf.
-    """
+def _modules(task: Task, targets: Targets) -> tuple[str, ...] | None:
+    """The large modules that this task is sure to import, or None if it must not meet any other
+    stage's: the user's code may configure JAX or torch before it imports them."""
     if task.stage.runs in (Runs.NETWORK, Runs.TRAINING, Runs.TRAINING_PILOT):
-        return "torch"
-    if task.stage.runs is Runs.HERE and not user_code(task, targets):
-        return "numpy"
+        return ("torch",)
+    if user_code(task, targets):
+        return None
     simulates = any(isinstance(each, Model) for each in task.call.values())
-    return "jax" if simulates and not user_code(task, targets) else None
+    return (
+        ("jax", "cosmili.cosmology.flat") if simulates and task.stage.runs is not Runs.HERE else ()
+    )
 
 
 def _warm_trunk(config: Mapping[str, str]) -> None:
@@ -75,12 +77,12 @@ def _warm_trunk(config: Mapping[str, str]) -> None:
     _ = thaw(config).tasks
 
 
-def _warm_branch(job: Job, library: str | None) -> None:
+def _warm_branch(job: Job, modules: Sequence[str]) -> None:
     targets = thaw(job.config)
     os.environ |= thread_variables(job.threads)
     choose_platform(job.device, insist=targets.graph.analysis.gpu is True)
-    if library:
-        importlib.import_module(library)
+    for name in modules:
+        importlib.import_module(name)
     _ = targets.task_at(job.output).call.bound
 
 
