@@ -20,6 +20,7 @@ dependencies:
       - pydantic>=2.12
       - pygments>=2.18
       - pyyaml>=6.0.3
+      - rich>=13.9
       - sacc>=2.1
       - safetensors>=0.5
       - sbi>=0.28.1,<0.29

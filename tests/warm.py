@@ -74,11 +74,11 @@ def _enter(folder, variables):
 def _snakemake(arguments, folder, variables):
     from snakemake.cli import main
 
-    from cosmili.pipeline import run
-    from cosmili.pipeline.forking import WarmProcess
+    from cosmili.pipeline.local_jobs import fork_spare
 
     _enter(folder, variables)
-    run.new_python, sys.argv = WarmProcess.forked, ["snakemake", *arguments]
+    fork_spare()
+    sys.argv = ["snakemake", *arguments]
     try:
         main(arguments)
     finally:

@@ -1,6 +1,6 @@
-"""The suite's problem, of any size: x = sinh((A (θ + θ³) + noise) / 2), with θ uniform in ±1.
+"""A problem of any size: x = sinh((A (θ + θ³) + noise) / 2), with θ uniform in ±1.
 
-Nothing in the package was tuned on it. Its posterior is Gaussian in θ + θ³, up to the prior.
+It has shaped some defaults. Its posterior is Gaussian in θ + θ³, up to the prior.
 """
 
 import math
@@ -31,8 +31,8 @@ class Warped:
         stretch = np.log(2 * self.unit / self.noise) - np.log(2 * np.pi * (1 + x**2)) / 2
         return np.sum(stretch - misfit**2 / 2, axis=1)
 
-    def errors(self, x, theta, weights=None) -> tuple[float, float]:
-        """The rms over parameters of a chain's shift, in true widths, and of its error in width."""
+    def exact(self, x):
+        """Weighted draws from the posterior."""
         covariance = np.linalg.inv(self.templates @ self.templates.T)
         centre = covariance @ self.templates @ self._unwarped(x.ravel())
         z = np.random.default_rng(0).multivariate_normal(
@@ -40,13 +40,7 @@ class Warped:
         )
         exact = 2 / math.sqrt(3) * np.sinh(np.arcsinh(1.5 * math.sqrt(3) * z) / 3)
         prior = np.prod((np.abs(exact) < 1) / (1 + 3 * exact**2), axis=1)
-        (mean, sd), (found, width) = _moments(exact, prior), _moments(theta, weights)
-        return tuple(np.sqrt(np.mean(np.square([(found - mean) / sd, width / sd - 1]), axis=1)))
+        return exact, prior
 
     def _unwarped(self, x):
         return 2 * self.unit * np.arcsinh(x)
-
-
-def _moments(theta, weights):
-    mean = np.average(theta, axis=0, weights=weights)
-    return mean, np.sqrt(np.average((theta - mean) ** 2, axis=0, weights=weights))

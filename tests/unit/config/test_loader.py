@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cosmili.cli.project import snakemake_arguments
+from cosmili.cli.run import snakemake_arguments
 from cosmili.config.reading import parse_analysis, read_yaml
 from cosmili.core.errors import InputError
 from cosmili.storage.permissions import check_writable

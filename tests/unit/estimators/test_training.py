@@ -146,7 +146,7 @@ def test_users_module_compresses(method, linear, quickly, moments, assert_close,
         "def build(shape):\n"
         "    return nn.Sequential(nn.Linear(shape[0], 8), nn.BatchNorm1d(8), nn.Linear(8, 2))\n"
     )
-    given = {"compression": f"{tmp_path}/net.py:build", "max_epochs": 10}
+    given = {"compression": f"{tmp_path}/net.py:build", "max_epochs": 14}
     save_estimator(quickly(method, linear.pairs(15_000), **given), tmp_path / "saved")
     estimator = load_estimator(tmp_path / "saved")
     assert estimator.members[0].summarise(linear.observation).shape == (1, 2)
@@ -215,17 +215,19 @@ def test_resuming_gives_the_same_network(stop, linear, quickly, on_grid, monkeyp
         estimator = quickly("npe", (latent, np.exp(x)), max_epochs=7, options=options)
         return on_grid(estimator, np.exp(linear.observation), 2)[1]
 
-    def interrupt(line):
+    def interrupt(line, share=None):
         lines.append(line)
         if len(lines) == stop:
             raise KeyboardInterrupt
 
     whole = []
-    expected = run(progress=whole.append)
+    expected = run(progress=lambda line, share: whole.append(line))
     checkpoint.write_bytes(b"damaged")
     with pytest.raises(KeyboardInterrupt):
         run(checkpoint=checkpoint, progress=interrupt)
-    assert run(checkpoint=checkpoint, progress=lines.append) == pytest.approx(expected, rel=1e-4)
+    assert run(
+        checkpoint=checkpoint, progress=lambda line, share: lines.append(line)
+    ) == pytest.approx(expected, rel=1e-4)
     assert lines == whole
 
 

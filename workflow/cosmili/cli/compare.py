@@ -26,8 +26,8 @@ def compare_results(
     burn_in: float,
     output: Path,
 ) -> Iterator[str]:
-    if not 2 <= len(given) <= MOST_COMPARED:
-        raise InputError(f"give from 2 to {MOST_COMPARED} results folders or chains.")
+    if len(given) > MOST_COMPARED:
+        raise InputError(f"give at most {MOST_COMPARED} results folders or chains.")
     if bad := [pair for pair in as_words(list(rename)) if pair.count("=") != 1]:
         raise InputError(f"--rename takes THEIRS=OURS, not '{bad[0]}'.")
     if not 0 <= burn_in < 1:

@@ -1,5 +1,6 @@
 """The subcommands and their options."""
 
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -7,7 +8,8 @@ from typing import Annotated
 import typer
 
 from cosmili import __version__
-from cosmili.cli.project import examples, init_project, open_project, snakemake_arguments
+from cosmili.cli.project import examples, init_project, open_project
+from cosmili.core.allocation import thread_variables
 from cosmili.core.errors import InputError
 from cosmili.pipeline.forking import importing
 
@@ -45,11 +47,11 @@ def check(configfile: ConfigFile = None) -> None:
 @app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
 def run(context: typer.Context) -> None:
     """Run the workflow. Targets and flags go to Snakemake: simulate, -n, --profile slurm, ..."""
+    os.environ |= thread_variables(1)  # before NumPy is imported; each job is given its own
     with importing():
-        from snakemake.cli import main as snakemake
+        from cosmili.cli.run import run_workflow
 
-    sys.argv = ["snakemake", *snakemake_arguments(context.args)]
-    snakemake(sys.argv[1:])
+    run_workflow(context.args)
 
 
 @app.command()
@@ -77,7 +79,7 @@ def compare(
     burn_in: Annotated[float, typer.Option(help="The share of an outside chain to leave out.")] = 0,
     output: Annotated[Path, typer.Option(help="The folder to write to.")] = Path("comparison"),
 ) -> None:
-    """Put several posteriors in one triangle and table, with their tension or Bayes factor."""
+    """Put one or more posteriors in a triangle and a table, with their tension or Bayes factor."""
     from cosmili.cli.compare import compare_results
 
     for line in compare_results(results, parameters or [], rename or [], burn_in, output):

@@ -30,7 +30,7 @@ def choose_parameters(entries: Sequence[Entry], asked: Sequence[str]) -> list[st
             raise InputError(f"no chain has the parameter '{name}'. {suggestion(name, counts)}")
     if asked:
         return list(dict.fromkeys(asked))
-    if (most := max(counts.values())) < 2:
+    if (most := max(counts.values())) < min(len(entries), 2):
         lists = "; ".join(f"{e.title} has {', '.join(e.draws.values)}" for e in entries)
         raise InputError(f"no two share a parameter: {lists}. Use --rename THEIRS=OURS.")
     shared = [name for name, count in counts.items() if count == most]

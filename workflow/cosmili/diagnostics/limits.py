@@ -37,6 +37,8 @@ def constraint(
         if open_below and open_above:  # it is flat, or highest at both ends
             interval = (np.array(intervals[f"interval_{name}"]) - mean) / sd
         found[f"hpd_{name}"] = np.clip(mean + sd * np.array(interval), *_finite(ends)).tolist()
+    if open_below and open_above and not periodic:
+        found["flat"] = True
     # A limit is given only if the posterior is still high at the bound, as GetDist judges it.
     low, high = _finite(ends)
     open_below &= density.x[0] <= (low - mean) / sd + density.spacing

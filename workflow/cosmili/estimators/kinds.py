@@ -104,7 +104,7 @@ class RatioKind(Kind):
 
     def architectures(self, values: int, guided: bool) -> dict[str, str]:
         tried = {}
-        if guided or values <= MAX_SHEARED:
+        if not guided and values <= MAX_SHEARED:
             tried["gaussian"] = "A critic with one quadratic form suits nearly Gaussian problems."
         return tried | {"mixture": "A critic with several quadratic forms suits several modes."}
 

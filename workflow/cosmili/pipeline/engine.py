@@ -4,9 +4,13 @@ Each such attribute is looked up before any job starts, so a release of Snakemak
 stops the run with a message instead of changing what it does.
 """
 
+import gc
+import io
 import os
+import re
 import sys
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
+from contextlib import redirect_stderr
 from functools import partial
 from inspect import signature
 from operator import attrgetter
@@ -14,6 +18,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cosmili.core.errors import InputError
+from cosmili.pipeline.forking import importing
 from cosmili.pipeline.job import Job
 from cosmili.pipeline.slurm_queue import Fate, Watch, job_states
 
@@ -210,6 +215,28 @@ class _Polling:
     def _report(self, report: Callable[..., None], job: Any, *given: Any, **named: Any) -> None:
         self._reported.add(job.external_jobid)
         report(job, *given, **named)
+
+
+def run_snakemake(arguments: list[str]) -> None:
+    """As its own command does, but without the line that lists the profiles."""
+    with importing():
+        from snakemake import cli
+
+    _require(cli, ["parse_args", "main"])
+    parse = cli.parse_args
+
+    def parse_quietly(given: list[str]) -> Any:
+        try:
+            with redirect_stderr(said := io.StringIO()):
+                return parse(given)
+        finally:
+            sys.stderr.write(re.sub(r"Using .* command line arguments.\n", "", said.getvalue()))
+
+    cli.parse_args, sys.argv = parse_quietly, ["snakemake", *arguments]
+    try:
+        cli.main(arguments)
+    finally:
+        gc.freeze()  # the process is about to end, so a last collection would be wasted
 
 
 def running_job() -> Job:

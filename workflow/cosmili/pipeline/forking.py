@@ -11,6 +11,7 @@ import signal
 import socket
 import subprocess
 import sys
+import weakref
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from multiprocessing import get_context
@@ -104,6 +105,10 @@ def _answer(answer: Connection, job: Action | None, on_interrupt: object) -> Non
 def _as_program(job: Action, on_interrupt: object) -> None:
     """Begins and ends as a Python of its own would."""
     signal.signal(signal.SIGINT, on_interrupt)  # type: ignore[arg-type]
+    # What this process has inherited is not for it to clear away.
+    atexit._clear()
+    weakref.finalize._registry.clear()  # type: ignore[attr-defined]
+    weakref.finalize._registered_with_atexit = False  # type: ignore[attr-defined]
     if random := sys.modules.get("numpy.random"):
         random.seed()
     try:

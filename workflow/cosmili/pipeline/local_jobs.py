@@ -1,10 +1,12 @@
 """Jobs on this machine, each forked from a warm process that has what it needs imported."""
 
+import atexit
 import importlib
 import os
 import tempfile
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import partial
+from pathlib import Path
 from threading import Lock
 
 import threadpoolctl
@@ -25,8 +27,18 @@ COMMON_MODULES = ("scipy.stats", "cosmili.tasks.simulate", "cosmili.simulators.o
 FOLDER_VARIABLES = ("TMPDIR", "TMP", "TEMPDIR", "TEMP")
 
 
-def new_python() -> WarmProcess:
-    return WarmProcess.started(thread_variables(1))
+_spare: list[WarmProcess] = []
+
+
+def fork_spare() -> None:
+    """For a program that has imported this package, and is about to run Snakemake: its jobs then
+    need no new Python. NumPy must have been imported with one thread."""
+    _spare.append(spare := WarmProcess.forked())
+    atexit.register(spare.close)
+
+
+def spare_or_new() -> WarmProcess:
+    return _spare.pop() if _spare else WarmProcess.started(thread_variables(1))
 
 
 class LocalJobs:
@@ -46,9 +58,12 @@ class LocalJobs:
         modules = _modules(task := self._targets.tasks[job.output], self._targets)
         kind = job.threads, job.device, task.stage.function if modules is None else modules
         with self._branching:
-            self._trunk = self._trunk or self._start()
+            if not self._trunk:
+                self._trunk = self._start()
+                atexit.register(self.close)  # an interrupted run does not come to its usual end
             if kind not in self._branches:
-                self._branches[kind] = self._trunk.branch(partial(_warm_trunk, job.config))
+                prepare = partial(_warm_trunk, job.config, dict(os.environ), Path.cwd())
+                self._branches[kind] = self._trunk.branch(prepare)
         return self._branches[kind].run(
             partial(_warm_branch, job, modules or ()), partial(_run, job)
         )
@@ -71,7 +86,9 @@ def _modules(task: Task, targets: Targets) -> tuple[str, ...] | None:
     )
 
 
-def _warm_trunk(config: Mapping[str, str]) -> None:
+def _warm_trunk(config: Mapping[str, str], variables: dict[str, str], folder: Path) -> None:
+    os.chdir(folder)
+    os.environ |= variables | thread_variables(1)
     for name in COMMON_MODULES:
         importlib.import_module(name)
     _ = thaw(config).tasks

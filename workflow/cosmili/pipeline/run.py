@@ -16,7 +16,7 @@ from cosmili.pipeline.edits import OnEdit, design_of, refuse_costly_repeats
 from cosmili.pipeline.engine import Engine
 from cosmili.pipeline.history import History
 from cosmili.pipeline.job_logs import log_of_task
-from cosmili.pipeline.local_jobs import LocalJobs, new_python
+from cosmili.pipeline.local_jobs import LocalJobs, spare_or_new
 from cosmili.pipeline.phases import by_phase
 from cosmili.pipeline.places import workflow_folder
 from cosmili.pipeline.recovery import end_killed_runs, own_record, record_run, running, sweep
@@ -75,7 +75,7 @@ class Run(JobRun):
         self._pending: set[Task] = set()
         self._bundles: dict[Task, Bundle] = {}
         self._by_marker: dict[Path, Bundle] = {}
-        self._local_jobs = LocalJobs(targets, new_python)
+        self._local_jobs = LocalJobs(targets, spare_or_new)
 
     def target_inputs(self, target: str) -> list[Path]:
         wanted = [*self._graph.shared.prerequisites, *self.targets[target]]

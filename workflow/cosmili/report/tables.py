@@ -62,7 +62,8 @@ def cell(result: Mapping[str, Any], name: str, latex: bool = False) -> str:
         return f"{sign} {rounded(limit, latex, digits)}" + (r"\ (95\%)" if latex else " (95%)")
     mean, (low, high) = found["mean"], found.get("hpd_68", (0, 0))
     errors = sorted([high - mean, mean - low])
-    if errors[0] > 0 and errors[1] > ASYMMETRY * errors[0]:
+    # The shortest interval of a flat posterior leans to one side by chance.
+    if not found.get("flat") and errors[0] > 0 and errors[1] > ASYMMETRY * errors[0]:
         return plus_minus(mean, high - mean, latex, below=mean - low)
     return plus_minus(mean, found["sd"], latex)
 
