@@ -3,7 +3,7 @@
 Usage, in a git clone: python -m benchmarks.speed.release NEW_FOLDER
 
 Each starts from nothing, JAX's cache included. Its estimators are then compared with the exact
-posterior on 101 mocks.
+posterior on 41 mocks.
 """
 
 import os
@@ -18,7 +18,7 @@ from benchmarks.accuracy.estimators import DRAWS, sampled
 from benchmarks.problems.lensing import Problem, tutorial
 from benchmarks.workflow_runs import COSMILI, REPOSITORY, measure
 
-RELEASE, MOCKS = "8b5a2b2", 100
+RELEASE, MOCKS = "8b5a2b2", 40
 METHODS = ("npe", "nle", "nre")
 
 

@@ -1,9 +1,10 @@
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
+from getdist import MCSamples
 
 from cosmili.readers.chain_formats import Draws
-from cosmili.report.triangle import comparison_figure
+from cosmili.report.triangle import Samples, comparison_figure
 
 
 @pytest.mark.filterwarnings("ignore::matplotlib.MatplotlibDeprecationWarning")  # of GetDist
@@ -15,3 +16,15 @@ def test_a_long_legend_covers_no_panel():
     panels = [axes.get_window_extent() for axes in figure.axes]
     assert (len(panels), figure.legends[0].get_window_extent().count_overlaps(panels)) == (3, 0)
     plt.close(figure)
+
+
+@pytest.mark.parametrize("correlation", [0.5, -0.97, 0.995])
+def test_contours_on_the_coarser_grid_enclose_the_same_area_as_getdists(correlation):
+    covariance = [[1, correlation], [correlation, 1]]
+    draws = np.random.default_rng(0).multivariate_normal([0, 0], covariance, 10_000)
+
+    def areas(kind):
+        density = kind(samples=draws, sampler="uncorrelated").get2DDensityGridData(0, 1)
+        return [(level < density.P).sum() * density.spacing for level in density.contours[:2]]
+
+    assert areas(Samples) == pytest.approx(areas(MCSamples), rel=0.015)

@@ -24,6 +24,7 @@ from cosmili.report.tables import presentable
 from cosmili.storage.atomic import read_json
 
 MAX_PARAMETERS = 7
+GRID_CORRELATION = 0.9
 PRIOR_COLOUR = "#d9d0bb"
 
 
@@ -33,6 +34,20 @@ class Layer(NamedTuple):
     colour: str
     filled: bool = False
     dashed: bool = False
+
+
+class Samples(MCSamples):
+    """For a tight degeneracy GetDist smooths on up to 960² cells, which takes half a second a panel.
+    384² give the same contours. One setting of its own limits both the grid and the kernel's
+    correlation, so it is lowered for the grid alone."""
+
+    def get2DDensityGridData(self, *given: Any, **named: Any) -> Any:
+        self.max_corr_2D = GRID_CORRELATION
+        return super().get2DDensityGridData(*given, **named)
+
+    def getAutoBandwidth2D(self, *given: Any, **named: Any) -> Any:
+        self.max_corr_2D = self.ini.float("max_corr_2D")
+        return super().getAutoBandwidth2D(*given, **named)
 
 
 def triangle_figure(
@@ -239,7 +254,7 @@ def _samples(draws: Draws, names: list[str], labels: Mapping[str, str]) -> MCSam
     names = [name for name in names if name in draws.values]
     values = np.column_stack([draws.values[name] for name in names])
     finite = np.isfinite(values).all(axis=1)
-    return MCSamples(
+    return Samples(
         samples=values[finite],
         weights=draws.weights[finite] / draws.weights.mean(),
         names=names,
