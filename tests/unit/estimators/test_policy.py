@@ -1,10 +1,16 @@
+import math
 from types import SimpleNamespace
 
 import pytest
 
 from cosmili.estimators.lockstep import complete
 from cosmili.estimators.options import LikelihoodSettings, PosteriorSettings, RatioSettings
-from cosmili.estimators.policy import Candidate, choose_candidates, choose_compression
+from cosmili.estimators.policy import (
+    Candidate,
+    choose_candidates,
+    choose_compression,
+    with_guide_that_gains,
+)
 from cosmili.estimators.selection import halve
 
 
@@ -56,7 +62,7 @@ def shortlist(settings, compression="none", **sizes):
         (LikelihoodSettings(), {"compression": "cnn"}, "gaussian, mixture, nsf"),
         (LikelihoodSettings(), {"values": 13}, "gaussian, nsf"),
         (LikelihoodSettings(), {"values": 33}, "gaussian, maf"),
-        (RatioSettings(), {}, "guided gaussian, guided mixture, gaussian, mixture"),
+        (RatioSettings(), {}, "guided mixture, gaussian, mixture"),
         (RatioSettings(guide=False), {"values": 13}, "mixture"),
     ],
 )
@@ -64,6 +70,12 @@ def test_candidates_come_in_order_of_preference_with_reasons(settings, problem, 
     candidates = shortlist(settings, **problem).full
     assert ", ".join(map(str, candidates)) == expected
     assert all(reason[0].isupper() and reason.endswith(".") for reason in candidates.values())
+
+
+def test_a_guide_that_gains_much_spares_the_candidates_without_it():
+    listed = shortlist(PosteriorSettings()).full
+    assert with_guide_that_gains(listed, 0.1) == with_guide_that_gains(listed, math.nan) == listed
+    assert list(map(str, with_guide_that_gains(listed, 1))) == ["guided gaussian", "guided nsf"]
 
 
 def test_only_a_small_posterior_that_is_left_to_auto_gets_a_brief_try():

@@ -8,7 +8,7 @@ from scipy.stats import poisson
 from cosmili.core.errors import InputError
 from cosmili.estimators import batch_loader, lockstep
 from cosmili.estimators.loading import load_estimator, save_estimator
-from cosmili.estimators.options import PosteriorSettings
+from cosmili.estimators.options import LikelihoodSettings, PosteriorSettings
 from cosmili.estimators.training import train
 
 METHODS = ["npe", "nle", "nre"]
@@ -127,6 +127,16 @@ def test_training_is_brief_only_where_that_reaches_the_true_posterior(noise, bri
     if brief:
         entropy = np.log(2 * np.pi * np.e / (1 + noise**-2)) / 2
         assert history["best_loss"] == pytest.approx(entropy, abs=0.15)
+
+
+@pytest.mark.parametrize(("noise", "whole"), [(1, False), (0.001, True)])
+def test_the_last_cycle_is_trained_only_while_there_is_more_to_learn(noise, whole):
+    rng = np.random.default_rng(0)
+    latent = rng.normal(size=(1000, 1))
+    x = rng.normal(np.sin(3 * latent) if whole else latent, noise)
+    settings = LikelihoodSettings(architecture="gaussian", width=16, depth=2, batch_size=300)
+    history = train(settings, [(latent, x)], seed=0).history
+    assert len(history["validation_loss"]) == (200 if whole else 75)
 
 
 def test_thousands_of_values_stay_calibrated(quickly):

@@ -70,7 +70,7 @@ def status_file(folder: Path, output: Path) -> Path:
 def reporting(output: Path) -> Iterator[Status]:
     """Around the job that makes this output."""
     if folder := os.environ.get(STATUS_VARIABLE):
-        _status.path = status_file(Path(folder), output)
+        _status.path, _status.entries = status_file(Path(folder), output), {}
     _status.update(share=0.0)
     yield _status
     _status.update(share=1.0, state="")

@@ -23,7 +23,13 @@ from cosmili.estimators.loop import Fit, Schedule
 from cosmili.estimators.networks import LEARNED_COMPRESSIONS, Likelihood, Network
 from cosmili.estimators.options import EstimatorSettings, PosteriorSettings
 from cosmili.estimators.placement import applied
-from cosmili.estimators.policy import Candidate, Choice, Compression, choose_candidates
+from cosmili.estimators.policy import (
+    Candidate,
+    Choice,
+    Compression,
+    choose_candidates,
+    with_guide_that_gains,
+)
 from cosmili.estimators.preprocessing import Preprocessing, fit_preprocessing
 from cosmili.estimators.schedules import full_schedule, in_cycles, shortened, stretch
 from cosmili.estimators.screening import BLUR, are_small_counts, lattice_steps
@@ -102,10 +108,14 @@ class Job:
             if winner:
                 return job._estimator(winner, [*choices, _choice("architecture", winner, reason)])
             choices.append(_choice("schedule", "full", reason))
-        choices += [_choice("candidate", *listed) for listed in shortlist.full.items()]
         yield from regroup()
+        candidates = shortlist.full
+        if len({each.guided for each in candidates}) > 1:
+            guide = yield from self.fit_guide()
+            candidates = with_guide_that_gains(candidates, guide.gain(*self._loader.validation))
+        choices += [_choice("candidate", *listed) for listed in candidates.items()]
         winner, reason = yield from halve(
-            self.trainer, list(shortlist.full), self._enter, margin, stretch(self.settings)
+            self.trainer, list(candidates), self._enter, margin, stretch(self.settings)
         )
         yield from self.trainer.finish(self.entered[winner])
         return self._estimator(winner, [*choices, _choice("architecture", winner, reason)])
@@ -183,15 +193,16 @@ class Job:
         return Guide(self._dimensions, self.settings, self.preprocessing.scale, self.emulator)
 
     def fit_guide(self) -> Training[Guide]:
+        """Unless it has been fitted already."""
         guide = self._guide
         parts = (POSTERIOR, guide.start, GUIDE_START), (LIKELIHOOD, guide.model, GUIDE_MODEL)
         for kind, network, share in parts:
-            if not isinstance(network, Network):
+            name = f"{'brief ' * self.brief}guide's {kind.tag}"
+            if name in self.trainer.fits or not isinstance(network, Network):
                 continue
             blueprint, loader = self._plan(kind, GAUSSIAN)
             full = self._schedule(kind, blueprint, loader)
             short = replace(full, epochs=math.ceil(share * full.epochs / stretch(self.settings)))
-            name = f"{'brief ' * self.brief}guide's {kind.tag}"
             network.start_from(*loader.independent_sample)
             self.trainer.add(name, Fit(network, loader, short, self.settings))
             yield from self.trainer.finish(name)
@@ -199,7 +210,7 @@ class Job:
         return guide
 
     def _enter(self, candidate: Candidate) -> Training[str]:
-        if candidate.guided and not any(e.guided and e.brief == self.brief for e in self.entered):
+        if candidate.guided:
             yield from self.fit_guide()
         blueprint, loader = self._plan(self.kind, candidate)
         name = f"{self.kind.tag} {candidate}"
@@ -211,7 +222,8 @@ class Job:
             yield from self.trainer.finish(self.entered[GAUSSIAN])
             network.adopt(self.trainer.fits[self.entered[GAUSSIAN]].network)
         schedule = self._schedule(self.kind, blueprint, loader)
-        schedule = schedule if self.brief else in_cycles(schedule, self.settings, self._margin)
+        if not (self.brief or candidate.guided):  # which are short already
+            schedule = in_cycles(schedule, self.settings, self._margin)
         self.trainer.add(name, Fit(network, loader, schedule, self.settings))
         self.entered[candidate] = name
         return name

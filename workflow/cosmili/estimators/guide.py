@@ -7,6 +7,8 @@ the posterior departs from Laplace's approximation. The frame is a fixed functio
 poor model makes the posterior harder to learn but does not bias it.
 """
 
+import math
+
 import torch
 from torch import Tensor, nn
 
@@ -23,6 +25,8 @@ RADII = (1.0, 1.0, 0.5, 0.5, 0.25, 0.25, 0.1)
 DIFFERENCE, PROBE = 0.01, 1.5  # in the latent space, and in standard deviations
 # The data stay in the context so that nothing is lost, but quietly: there they are mostly noise.
 DATA_WEIGHT = 0.2
+# A fit in the wrong mode loses without limit. It counts as so many nats for each parameter.
+FAILED_FIT = 2.0
 ROWS_AT_ONCE = {"cpu": 512, "cuda": 4096}
 
 
@@ -51,6 +55,17 @@ class Guide(nn.Module):
     def forward(self, y: Tensor) -> Tensor:
         """For each row: L with L Lᵀ = Fisher + prior precision, the best fit, and a context."""
         return torch.cat([self._fit(rows) for rows in y.split(ROWS_AT_ONCE[y.device.type])])
+
+    @torch.no_grad()
+    def gain(self, latent: Tensor, y: Tensor) -> float:
+        """The nats by which Laplace's approximation beats a Gaussian that is learned directly."""
+        size = latent.shape[1]
+        factor, best = self(y)[:, : size**2 + size].split([size**2, size], dim=1)
+        factor = factor.unflatten(1, (size, size))
+        v = ((latent - best).unsqueeze(1) @ factor).squeeze(1)
+        laplace = (factor.diagonal(0, 1, 2).log() - (v.square() + math.log(2 * math.pi)) / 2).sum(1)
+        gains = (laplace - self.start.log_density(latent, y)).nan_to_num(-math.inf)
+        return float(gains.clamp(-FAILED_FIT * size, None).mean())
 
     def _fit(self, y: Tensor) -> Tensor:
         assert isinstance(self.start.density, Mixture)

@@ -14,6 +14,7 @@ from cosmili.estimators.options import EstimatorSettings
 FEW_VALUES, MANY_VALUES = 32, 256
 SIGNAL_VALUES = 100  # beyond which a known noise is used to compress them
 MIN_ROWS_TO_GUIDE = 200
+DECISIVE_GAIN = 0.3  # nats
 # An easy posterior is learned in a brief training, after which more only overfits.
 BRIEF_DIMENSIONS, BRIEF_ROWS = 4, range(500, 30_000)
 # An emulator needs all its rows in memory, and a few simulations for each slope.
@@ -171,6 +172,14 @@ def choose_candidates(
         for name, reason in architectures(guided).items()
     }
     return Shortlist(brief, full)
+
+
+def with_guide_that_gains(candidates: dict[Candidate, str], nats: float) -> dict[Candidate, str]:
+    """Those that are still worth trying, once the guide's own posterior has been measured."""
+    if not nats > DECISIVE_GAIN:
+        return candidates
+    why = f" The guide alone gains {nats:.2f} nats, so no candidate is tried without it."
+    return {each: reason + why for each, reason in candidates.items() if each.guided}
 
 
 def why_not_emulate(

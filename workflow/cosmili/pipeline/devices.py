@@ -54,15 +54,25 @@ def is_local_job() -> bool:
     return USABLE in os.environ
 
 
-def choose_platform(device: str, *, insist: bool) -> tuple[list[str], bool]:
-    """Before JAX is imported. Returns the GPUs to take turns on, and whether the job needs one."""
-    gpus = json.loads(os.environ.get(USABLE, "{}")).get(device, [])
-    insist = device != CPU and (insist or not is_local_job())
-    if not (gpus or insist):
+def may_use_gpu(device: str, *, insist: bool) -> bool:
+    return bool(_usable(device)) or _needs_gpu(device, insist)
+
+
+def choose_platform(device: str, *, insist: bool) -> None:
+    """Call it before JAX is imported."""
+    if not may_use_gpu(device, insist=insist):
         os.environ |= {VISIBLE: "", "JAX_PLATFORMS": "cpu"}
     # Else each of a simulator's workers would claim most of the card.
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-    return gpus, insist
+
+
+def _usable(device: str) -> list[str]:
+    return json.loads(os.environ.get(USABLE, "{}")).get(device, [])
+
+
+def _needs_gpu(device: str, insist: bool) -> bool:
+    """A cluster job has been given one, and must not leave it idle."""
+    return device != CPU and (insist or not is_local_job())
 
 
 @contextmanager
@@ -70,10 +80,10 @@ def on_device(
     device: str, imports: Callable[[], None], *, insist: bool, jobs_per_gpu: int
 ) -> Iterator[None]:
     """The job's `imports` come before its turn on a GPU, so that they keep no other job waiting."""
-    gpus, insist = choose_platform(device, insist=insist)
+    choose_platform(device, insist=insist)
     imports()
-    with _turn(gpus, jobs_per_gpu) if gpus else nullcontext():
-        if insist and device != ANY_GPU:
+    with _turn(gpus, jobs_per_gpu) if (gpus := _usable(device)) else nullcontext():
+        if _needs_gpu(device, insist) and device != ANY_GPU:
             require_gpu(device)
         yield
 

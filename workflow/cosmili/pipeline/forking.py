@@ -1,7 +1,7 @@
 """Warm processes: each has imported some libraries, and forks a copy of itself for every job.
 
-Importing torch or JAX takes longer than many a job does. A warm process computes nothing itself, so
-no job can leave anything behind for the next.
+Importing torch or JAX takes longer than many a job does. A job that is forked leaves nothing behind
+for the next.
 """
 
 import atexit
@@ -14,14 +14,17 @@ import sys
 import weakref
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import partial
 from multiprocessing import get_context
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
-from typing import Self
+from typing import Any, Self
 
 # It is sent to another process, so it must be fit to pickle.
 Action = Callable[[], None]
 START = f"import sys; from {__name__} import serve; serve(int(sys.argv[1]))"
+
+_on_interrupt: list[Any] = []  # the first is how the program that began it all would take Ctrl-C
 
 
 class WarmProcess:
@@ -49,62 +52,78 @@ class WarmProcess:
 
     def branch(self, prepare: Action) -> Self:
         """This one calls `prepare`, and forks another, which goes its own way from there."""
-        with self._ask(prepare, None) as answer:
+        with self._ask(prepare, _become_branch) as answer:
             answer.recv()
             return type(self)(socket.socket(fileno=os.dup(answer.fileno())))
 
     def run(self, prepare: Action, job: Action) -> int:
         """This one calls `prepare`, and forks a process for `job`. Returns that one's exit code."""
-        with self._ask(prepare, job) as answer:
+        with self._ask(prepare, partial(_supervise, job)) as answer:
             return answer.recv()
+
+    def run_within(self, job: Action) -> int:
+        """This one runs `job` itself, and so keeps what that compiles. It ends if the job fails."""
+        with self._ask(partial(_interruptible, job), None) as answer, suppress(EOFError):
+            return answer.recv()
+        return 1
 
     def close(self) -> None:
         """Close branches first: it ends once all that it has forked have ended."""
         self._requests.close()
         self._wait()
 
-    def _ask(self, prepare: Action, job: Action | None) -> Connection:
+    def _ask(self, here: Action, forked: Callable[[Connection], None] | None) -> Connection:
         """Each request has a connection of its own, so that any number can be under way."""
         ours, theirs = socket.socketpair()
         with theirs:
             socket.send_fds(self._requests, [b"?"], [theirs.fileno()])
         answer = Connection(ours.detach())
-        answer.send((prepare, job))
+        answer.send((here, forked))
         return answer
 
 
 def serve(descriptor: int) -> None:
     """The life of a warm process, until the other end of its socket is closed."""
     # Ctrl-C is for the jobs, whose ends must still be reported.
-    on_interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)
-    _serve(socket.socket(fileno=descriptor), on_interrupt)
-
-
-def _serve(requests: socket.socket, on_interrupt: object) -> None:
-    gc.freeze()
+    _on_interrupt.append(signal.signal(signal.SIGINT, signal.SIG_IGN))
+    requests = socket.socket(fileno=descriptor)
     while descriptors := socket.recv_fds(requests, 1, 1)[1]:
         with Connection(descriptors[0]) as answer, suppress(EOFError, ConnectionError):
             with importing():
-                prepare, job = answer.recv()
-                with suppress(Exception):  # the job will meet the same fault, and report it
-                    prepare()
-            _fork(lambda: _answer(answer, job, on_interrupt), closing=requests)  # noqa: B023
+                here, forked = answer.recv()
+            if forked:
+                with importing(), suppress(Exception):  # the job will meet the fault, and report it
+                    here()
+                _fork(partial(forked, answer), closing=requests)
+            else:
+                here()
+                answer.send(0)
 
 
-def _answer(answer: Connection, job: Action | None, on_interrupt: object) -> None:
-    if job is None:
-        answer.send("ready")
-        return _serve(socket.socket(fileno=os.dup(answer.fileno())), on_interrupt)
-    process = _fork(lambda: _as_program(job, on_interrupt), closing=answer)
+def _become_branch(answer: Connection) -> None:
+    answer.send("ready")
+    serve(os.dup(answer.fileno()))
+
+
+def _supervise(job: Action, answer: Connection) -> None:
+    process = _fork(partial(_as_program, job), closing=answer)
     process.join()
     with suppress(ConnectionError):  # whoever asked may have been killed
         answer.send(process.exitcode)
-    return None
 
 
-def _as_program(job: Action, on_interrupt: object) -> None:
+def _interruptible(job: Action) -> None:
+    signal.signal(signal.SIGINT, _on_interrupt[0])
+    try:
+        job()
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
+    finally:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+def _as_program(job: Action) -> None:
     """Begins and ends as a Python of its own would."""
-    signal.signal(signal.SIGINT, on_interrupt)  # type: ignore[arg-type]
     # What this process has inherited is not for it to clear away.
     atexit._clear()
     weakref.finalize._registry.clear()  # type: ignore[attr-defined]
@@ -112,9 +131,7 @@ def _as_program(job: Action, on_interrupt: object) -> None:
     if random := sys.modules.get("numpy.random"):
         random.seed()
     try:
-        job()
-    except KeyboardInterrupt:
-        sys.exit(128 + signal.SIGINT)
+        _interruptible(job)
     finally:
         atexit._run_exitfuncs()
 

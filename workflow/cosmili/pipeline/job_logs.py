@@ -11,8 +11,6 @@ from contextlib import contextmanager, redirect_stderr, suppress
 from pathlib import Path
 from typing import Any, TextIO
 
-import psutil
-
 from cosmili.core.errors import InputError
 from cosmili.core.progress import STATUS_VARIABLE, reporting
 from cosmili.storage.atomic import write_json
@@ -77,16 +75,23 @@ def _captured(log: Path) -> Iterator[None]:
             yield
 
 
-def record_usage(rule: str, output: Path, log: Path) -> None:
-    started = psutil.Process().create_time()
-    usages = [resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]
+@contextmanager
+def recording_usage(rule: str, output: Path, log: Path) -> Iterator[None]:
+    """The peak memory is that of the process, which may have run earlier jobs too."""
+    started, before = time.time(), _usages()
+    yield
+    cpu_before, cpu = (sum(u.ru_utime + u.ru_stime for u in each) for each in (before, _usages()))
     per_megabyte = 2**20 if sys.platform == "darwin" else 2**10
     record = {
         "rule": rule,
         "output": str(output),
         "started": started,
         "wall_seconds": time.time() - started,
-        "cpu_seconds": sum(usage.ru_utime + usage.ru_stime for usage in usages),
-        "peak_mb": max(usage.ru_maxrss for usage in usages) / per_megabyte,
+        "cpu_seconds": cpu - cpu_before,
+        "peak_mb": max(usage.ru_maxrss for usage in _usages()) / per_megabyte,
     }
     write_json(log.with_suffix(".usage"), record)
+
+
+def _usages() -> list[resource.struct_rusage]:
+    return [resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]

@@ -12,17 +12,19 @@ from threading import Lock
 import threadpoolctl
 
 from cosmili.core.allocation import thread_variables
-from cosmili.pipeline.devices import choose_platform
+from cosmili.pipeline.devices import choose_platform, may_use_gpu
 from cosmili.pipeline.forking import WarmProcess
 from cosmili.pipeline.job import Job
 from cosmili.pipeline.running import run_job, user_code
 from cosmili.pipeline.snapshot import thaw
 from cosmili.pipeline.targets import Targets
-from cosmili.problem.model import Model
+from cosmili.problem.model import Model, keep_simulators
 from cosmili.tasks.task import Runs, Task
 
 # Nearly every run needs these in several jobs.
 COMMON_MODULES = ("scipy.stats", "cosmili.tasks.simulate", "cosmili.simulators.own.function")
+JAX = ("jax", "cosmili.cosmology.flat")
+SIMULATING = (Runs.FEW_ROWS, Runs.SIMULATOR, Runs.SHARD)
 # Snakemake sets these for a job that it starts itself, as it does the threads.
 FOLDER_VARIABLES = ("TMPDIR", "TMP", "TEMPDIR", "TEMP")
 
@@ -51,6 +53,7 @@ class LocalJobs:
         self._targets, self._start = targets, start
         self._trunk: WarmProcess | None = None
         self._branches: dict[Hashable, WarmProcess] = {}
+        self._idle: dict[Hashable, list[WarmProcess]] = {}
         self._branching = Lock()
 
     def run(self, job: Job) -> int:
@@ -62,14 +65,26 @@ class LocalJobs:
                 self._trunk = self._start()
                 atexit.register(self.close)  # an interrupted run does not come to its usual end
             if kind not in self._branches:
-                prepare = partial(_warm_trunk, job.config, dict(os.environ), Path.cwd())
-                self._branches[kind] = self._trunk.branch(prepare)
-        return self._branches[kind].run(
-            partial(_warm_branch, job, modules or ()), partial(_run, job)
-        )
+                given = job.config, dict(os.environ), Path.cwd()
+                self._branches[kind] = self._trunk.branch(partial(_warm_trunk, *given))
+        branch, prepare = self._branches[kind], partial(_warm_branch, job, modules or ())
+        if (
+            modules != JAX
+            or task.stage.runs not in SIMULATING
+            or may_use_gpu(job.device, insist=self._targets.graph.analysis.gpu is True)
+        ):
+            return branch.run(prepare, partial(_run, job))
+        # No fork can carry a compiled simulator, so a process that has one takes the next job too.
+        with self._branching:
+            idle = self._idle.setdefault(kind, [])
+            worker = idle.pop() if idle else branch.branch(prepare)
+        code = worker.run_within(partial(_run_keeping_simulator, job))
+        worker.close() if code else idle.append(worker)
+        return code
 
     def close(self) -> None:
-        for each in filter(None, [*self._branches.values(), self._trunk]):
+        workers = [worker for idle in self._idle.values() for worker in idle]
+        for each in filter(None, [*workers, *self._branches.values(), self._trunk]):
             each.close()
 
 
@@ -81,9 +96,7 @@ def _modules(task: Task, targets: Targets) -> tuple[str, ...] | None:
     if user_code(task, targets):
         return None
     simulates = any(isinstance(each, Model) for each in task.call.values())
-    return (
-        ("jax", "cosmili.cosmology.flat") if simulates and task.stage.runs is not Runs.HERE else ()
-    )
+    return JAX if simulates and task.stage.runs is not Runs.HERE else ()
 
 
 def _warm_trunk(config: Mapping[str, str], variables: dict[str, str], folder: Path) -> None:
@@ -101,6 +114,11 @@ def _warm_branch(job: Job, modules: Sequence[str]) -> None:
     for name in modules:
         importlib.import_module(name)
     _ = targets.task_at(job.output).call.bound
+
+
+def _run_keeping_simulator(job: Job) -> None:
+    keep_simulators()
+    _run(job)
 
 
 def _run(job: Job) -> None:

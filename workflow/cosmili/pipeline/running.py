@@ -1,6 +1,5 @@
 """The entry of every job: the process is set up here, and by no import."""
 
-import gc
 import os
 import time
 from collections.abc import Iterator
@@ -13,7 +12,7 @@ from cosmili.core.sections import found_in
 from cosmili.pipeline.devices import is_local_job, on_device
 from cosmili.pipeline.forking import importing
 from cosmili.pipeline.job import BUDGET, SAFE_PATH, SET_BY_RUN, Job
-from cosmili.pipeline.job_logs import logging_to, record_usage
+from cosmili.pipeline.job_logs import logging_to, recording_usage
 from cosmili.pipeline.snapshot import thaw
 from cosmili.pipeline.targets import Targets
 from cosmili.problem.data import DataPlan
@@ -31,14 +30,16 @@ def run_job(job: Job) -> None:
     with job_context(job) as targets:
         task = targets.task_at(job.output)
         _await_inputs(task)
-        with on_device(
-            job.device,
-            partial(_import_stage, task),
-            insist=targets.graph.analysis.gpu is True,
-            jobs_per_gpu=job.resources.get("jobs_per_gpu", 1),
+        with (
+            recording_usage(task.stage.name, job.output, job.log),
+            on_device(
+                job.device,
+                partial(_import_stage, task),
+                insist=targets.graph.analysis.gpu is True,
+                jobs_per_gpu=job.resources.get("jobs_per_gpu", 1),
+            ),
         ):
             _run_watched(task, targets)
-    record_usage(task.stage.name, job.output, job.log)
 
 
 @contextmanager
@@ -52,7 +53,6 @@ def job_context(job: Job) -> Iterator[Targets]:
         os.environ[MEMORY_VARIABLE] = str(memory)
     with logging_to(job.log, job.output), explaining_full_disk(job.output):
         yield thaw(job.config)
-    gc.freeze()  # the process is about to end, so a last collection would be wasted
 
 
 def user_code(task: Task, targets: Targets) -> list[UserCode]:

@@ -1,5 +1,6 @@
 """What the scripts of the rules call, in the process that Snakemake starts for a job."""
 
+import gc
 import shutil
 import sys
 from contextlib import closing, redirect_stderr
@@ -21,6 +22,7 @@ def run_task() -> None:
     """The task or the bundle whose output the job was started for."""
     job = running_job()
     _run_bundle(job) if job.output.parent.match(FOLDER) else run_job(job)
+    gc.freeze()  # the process is about to end, so a last collection would be wasted
 
 
 def run_plan() -> None:

@@ -3,12 +3,22 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from cosmili.core.keys import digest
 from cosmili.simulators.base import Simulator
 from cosmili.simulators.constrained import Constrained
 from cosmili.simulators.options import SimulatorOptions
 from cosmili.simulators.own.habits import Habits
 from cosmili.simulators.probe import Probe
 from cosmili.statistics.recipe import Recipe
+
+_kept: dict[str, Simulator] | None = None
+
+
+def keep_simulators() -> None:
+    """From now on this process builds each only once. It must run none but built-in ones, whose
+    results do not depend on earlier calls, and all of one analysis."""
+    global _kept
+    _kept = _kept or {}
 
 
 @dataclass(frozen=True)
@@ -25,7 +35,7 @@ class Model:
         return [self.key, self.names, *([self.recipe.identity()] if self.recipe else [])]
 
     def build(self) -> Simulator:
-        simulator = self._measured(self._probe.build(), self.options.block_rows)
+        simulator = self._measured(self._bare(), self.options.block_rows)
         return (
             Constrained(simulator, self.constraints, self.names) if self.constraints else simulator
         )
@@ -33,6 +43,13 @@ class Model:
     def build_matched(self) -> Simulator:
         """A simulator in which a repeated seed repeats its noise, for finite differences."""
         return self._measured(self._probe.build(matched=True), 1)
+
+    def _bare(self) -> Simulator:
+        if _kept is None:
+            return self._probe.build()
+        if (key := digest(self.key, self.names, self.options.model_dump_json())) not in _kept:
+            _kept[key] = self._probe.build()
+        return _kept[key]
 
     def _measured(self, simulator: Simulator, block_rows: int) -> Simulator:
         if self.recipe is None:

@@ -37,9 +37,9 @@ class Layer(NamedTuple):
 
 
 class Samples(MCSamples):
-    """For a tight degeneracy GetDist smooths on up to 960² cells, which takes half a second a panel.
-    384² give the same contours. One setting of its own limits both the grid and the kernel's
-    correlation, so it is lowered for the grid alone."""
+    """For a tight degeneracy GetDist smooths on up to 960² cells, though 384² give the same
+    contours in a sixth of the time. One of its settings limits both the grid and the correlation
+    of the kernel, so that is lowered for the grid alone."""
 
     def get2DDensityGridData(self, *given: Any, **named: Any) -> Any:
         self.max_corr_2D = GRID_CORRELATION

@@ -57,8 +57,9 @@ class Watcher:
                 board.fail(self._jobs.pop(record.jobid), failure)
             elif record.levelno >= logging.ERROR:
                 self._errors.append(record.getMessage().strip())
-            elif record.levelno >= logging.WARNING and not self._quiet:
-                self._say_once(record.getMessage().strip())
+            elif record.levelno >= logging.WARNING:
+                if not (self._quiet or (board and board.failures)):  # those would be its echoes
+                    self._say_once(record.getMessage().strip())
             elif record.levelno == logging.INFO:
                 self._last_remark = record.getMessage().strip()
 
