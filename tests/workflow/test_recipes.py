@@ -180,14 +180,14 @@ def test_the_survey_file_ends_in_a_latex_table(tmp_path, survey_file):
     )
     reader.follow()
 
-    table = (project.results / "constraints.tex").read_text()
+    table = (tmp_path / "table" / "constraints.tex").read_text()
     shown = reader.block("latex")
-    assert first_cells(shown) <= first_cells(table)
+    assert first_cells(shown) == first_cells(table)
     s8 = r"\$S_8\$ & \$([\d.]+)"
     # Without CAMB, it is half a standard deviation lower, as the page says.
     assert quoted(s8, shown)[0] - quoted(s8, table)[0] == pytest.approx(0.013, abs=0.009)
     for name in re.findall(r"`([\w/-]+\.(?:pdf|tex|bib|txt|csv))`", reader.text):
-        assert (project.results / name.removeprefix("results/kids/")).exists()
+        assert (tmp_path / name).exists() or (project.results / name).exists()
 
 
 def test_the_dry_run_asks_the_new_cluster_for_what_the_page_says(tmp_path):

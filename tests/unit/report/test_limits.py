@@ -86,3 +86,10 @@ def test_a_parameter_that_follows_from_others_is_left_out_of_the_tension():
     matter, sigma8, h = np.random.default_rng(0).uniform(0.2, 0.9, (3, len(ONES)))
     values = {"m": matter, "s": sigma8, "S8": sigma8 * np.sqrt(matter / 0.3), "h": h}
     assert independent([Draws(values, ONES)], list(values)) == ["m", "s", "h"]
+
+
+def test_a_flat_posterior_is_quoted_without_a_lopsided_interval():
+    values = np.random.default_rng(0).uniform(0, 1, 20_000)
+    found = constraint(values, 1 + 0.1 * values, (0, 1))
+    result = {"constraints": {"a": found}, "diagnostics": {"sampler": {"ess": 20_000}}}
+    assert cell(result, "a") == "0.51 ± 0.29"

@@ -48,7 +48,7 @@ def compare_results(
     yield from ("\n" + findings.pair_in_words(pair) for pair in found["pairs"])
     write_json(output / "comparison.json", found)
     (output / "constraints.csv").write_text(tables.csv_table(table), encoding="utf-8")
-    latex = tables.latex_table(table, drawable(labels))
+    latex = tables.latex_table({"parameter": found["chains"]}, drawable(labels))
     (output / "constraints.tex").write_text(latex, encoding="utf-8")
     chains = {entry.title: entry.draws for entry in entries}
     with TemporaryDirectory(dir=output) as scratch:

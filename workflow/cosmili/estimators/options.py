@@ -73,7 +73,8 @@ class EstimatorSettings(MethodSettings):
     max_epochs: Count | None = None
     """Passes through the training set. By default, set by its size and the cost of a step."""
     patience: Annotated[float, Field(gt=0, le=1)] = 0.2
-    """Stop after this share of the schedule has passed without a better validation loss."""
+    """With a guide or `max_epochs`: stop after this share of the schedule has passed without a
+    better validation loss."""
     validation_fraction: Annotated[float, Field(gt=0, le=0.5)] = 0.1
     """The share of the simulations, up to 10,000 of them, that is held out."""
     batch_size: Annotated[int, Field(ge=2)] | None = None
@@ -81,7 +82,8 @@ class EstimatorSettings(MethodSettings):
     learning_rate: Positive = 2e-2
     """The optimiser's step size, at its highest."""
     weight_decay: Annotated[float, Field(ge=0)] = 0.02
-    """Decoupled weight decay. Raise it if the validation loss turns upwards early."""
+    """Decoupled weight decay, for 10,000 simulations; more get less. Raise it if the validation
+    loss turns upwards early."""
     width: Count = 64
     """Units in each hidden layer."""
     depth: Count = 4
@@ -158,7 +160,7 @@ class RatioSettings(EstimatorSettings):
     architecture: Literal["auto", "gaussian", "mixture", "bilinear"] = "auto"  # type: ignore[assignment]
     """The critic: an inner product of learned features, alone (`bilinear`), plus a quadratic form
     in the data (`gaussian`), or plus a mixture of quadratic forms in the parameters (`mixture`).
-    `auto` starts the last two and goes on with the better."""
+    `auto` starts those of the last two that suit the data, and goes on with the best."""
 
 
 class FlowMatchingSettings(EstimatorSettings):

@@ -110,6 +110,9 @@ class Board:
         return statuses
 
     def _read(self, output: Path) -> Mapping[str, Any]:
-        status = read_json(status_file(self.statuses, output))
+        try:
+            status = read_json(status_file(self.statuses, output))
+        except (OSError, ValueError):  # a shared disk may show it half replaced
+            return {}
         self.notes |= dict.fromkeys(status.get("notes", []))
         return status

@@ -17,6 +17,6 @@ class Extensions(Section):
     nz: str | None = None
     """The sources' n(z). By default, the one that the measurements name."""
     lens_nz: str | None = None
-    """Likewise the lenses'."""
+    """The extension with the lenses' n(z)."""
     covariance: str | None = None
     """The covariance. By default, the only one."""
