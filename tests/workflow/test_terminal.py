@@ -1,10 +1,15 @@
 """What `cosmili run` prints."""
 
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
+# A test that was started in the background would otherwise ignore Ctrl-C.
+MAIN = """import signal; signal.signal(signal.SIGINT, signal.default_int_handler)
+from cosmili.cli.main import main; main()"""
 NOISY = "import os, warnings\nwarnings.warn('deprecated'); os.system('echo chatter')\nGAIN = 1.0"
 
 
@@ -43,4 +48,23 @@ def test_a_failure_is_one_message_with_its_log(gain, fault, flags, message):
 
 
 def test_snakemakes_own_errors_are_shown(gain):
-    assert "no-such-target" in gain.cli("run", "no-such-target", succeeds=False)
+    assert "no-such-target. The targets are simulate" in gain.cli(
+        "run", "no-such-target", succeeds=False
+    )
+
+
+def test_ctrl_c_is_no_failure(gain):
+    gain.replace("sim.py", "GAIN = 1.0", "import os, time\nos.killpg(0, 2); time.sleep(60)")
+    command = [sys.executable, "-c", MAIN, "run", "simulate", "--configfile", gain.config]
+    done = subprocess.run(command, cwd=gain.folder, process_group=0, capture_output=True, text=True)
+    assert done.returncode
+    assert done.stderr == "Interrupted. What was finished is kept: run it again to go on.\n"
+
+
+def test_the_check_shows_only_the_end_of_what_a_simulator_prints(gain):
+    printed = gain.replace(
+        "sim.py", "    return rng", "    print(*theta, sep='\\n')\n    return rng"
+    )
+    lines = printed.cli("check").splitlines()
+    assert len(lines) < 30
+    assert lines[-12] == "The config is ready to run."

@@ -105,3 +105,12 @@ def test_information_lost_matches_the_fisher_forecast(kept):
     widening = np.sqrt((1 + 4 * 4) / (1 + 4 * kept))
     assert loss.widening == pytest.approx([widening], rel=0.04)
     assert loss.nats == pytest.approx(np.log(widening), abs=0.04)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_value_that_responds_in_a_hundredth_of_the_prior_is_not_taken_for_noise(seed):
+    rng = np.random.default_rng(seed)
+    latent, x = rng.normal(size=(5000, 3)), rng.standard_t(3, size=(5000, 60))
+    x[:, :3] += 5 * latent
+    x[:, 3] = rng.normal((-1) ** seed * 10 * np.exp(-(((latent[:, 1] - 0.5) / 0.01) ** 2) / 2))
+    assert informative_columns(x, latent).tolist() == [0, 1, 2, 3]

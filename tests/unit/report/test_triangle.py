@@ -4,7 +4,8 @@ import pytest
 from getdist import MCSamples
 
 from cosmili.readers.chain_formats import Draws
-from cosmili.report.triangle import Samples, comparison_figure
+from cosmili.report.smoothing import Samples
+from cosmili.report.triangle import comparison_figure
 
 
 @pytest.mark.filterwarnings("ignore::matplotlib.MatplotlibDeprecationWarning")  # of GetDist
@@ -28,3 +29,21 @@ def test_contours_on_the_coarser_grid_enclose_the_same_area_as_getdists(correlat
         return [(level < density.P).sum() * density.spacing for level in density.contours[:2]]
 
     assert areas(Samples) == pytest.approx(areas(MCSamples), rel=0.015)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_two_thin_arcs_are_not_smoothed_into_blobs(seed):
+    rng = np.random.default_rng(seed)
+    radius = rng.normal(1.6, 0.02, 10_000)
+    angle = rng.normal(np.pi / 4, 0.3, 10_000) + np.pi * (rng.random(10_000) < 0.4)
+    draws = (radius * [np.cos(angle), np.sin(angle)]).T
+    density = Samples(samples=draws, sampler="uncorrelated").get2DDensityGridData(0, 1)
+    area = (density.contours[1] < density.P).sum() * density.spacing
+    assert area == pytest.approx(2 * np.pi * 0.02 * 1.6 * 0.3 * 5.99, rel=0.4)
+
+
+def test_a_flat_posterior_keeps_getdists_own_smoothing():
+    given = {"samples": np.random.default_rng(0).random((10_000, 2)), "names": ["a", "b"]}
+    given |= {"ranges": {"a": [0, 1], "b": [0, 1]}, "sampler": "uncorrelated"}
+    ours, theirs = (kind(**given).get2DDensityGridData(0, 1).P for kind in (Samples, MCSamples))
+    assert ours == pytest.approx(theirs)

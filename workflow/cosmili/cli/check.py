@@ -104,7 +104,7 @@ def _data(
     for name, observation in analysis.observations.items():
         with naming(f"observations.{name}"):
             parts = {} if observation.is_mock else observer.measured(observer.read(observation))
-            for method in [*analysis.listed, *analysis.sources] if parts else ():
+            for method in analysis.involved if parts else ():
                 observer.check(method.recipe, parts)
     yield f"data shape    {layout}"
     if gone := analysis.data_plan.remade or analysis.data_plan.unstored:

@@ -39,9 +39,11 @@ def init(
 def check(configfile: ConfigFile = None) -> None:
     """Validate the config, run a few simulations, and project the time and disk needed."""
     from cosmili.cli.check import check_project
+    from cosmili.cli.held_back import held_back
 
-    for line in check_project(open_project(configfile)):
-        print(line, flush=True)
+    with held_back() as terminal:
+        for line in check_project(open_project(configfile)):
+            print(line, file=terminal, flush=True)
 
 
 @app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})

@@ -13,6 +13,7 @@ from cosmili.sampling.weights import effective_size
 
 LEVELS = {"68": 0.682689, "95": 0.95}
 FEWEST_FOR_DENSITY = 50
+FLAT = 0.5  # the least density at both ends of the prior, over the highest
 
 
 def constraint(
@@ -37,12 +38,13 @@ def constraint(
         if open_below and open_above:  # it is flat, or highest at both ends
             interval = (np.array(intervals[f"interval_{name}"]) - mean) / sd
         found[f"hpd_{name}"] = np.clip(mean + sd * np.array(interval), *_finite(ends)).tolist()
-    if open_below and open_above and not periodic:
+    low, high = _finite(ends)
+    reaches_low = density.x[0] <= (low - mean) / sd + density.spacing
+    reaches_high = density.x[-1] >= (high - mean) / sd - density.spacing
+    if reaches_low and reaches_high and density.P[[0, -1]].min() > FLAT * density.P.max():
         found["flat"] = True
     # A limit is given only if the posterior is still high at the bound, as GetDist judges it.
-    low, high = _finite(ends)
-    open_below &= density.x[0] <= (low - mean) / sd + density.spacing
-    open_above &= density.x[-1] >= (high - mean) / sd - density.spacing
+    open_below, open_above = open_below and reaches_low, open_above and reaches_high
     if open_below != open_above and not periodic:
         found |= {"upper_95": at[5]} if open_below else {"lower_95": at[4]}
     return found

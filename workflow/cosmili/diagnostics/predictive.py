@@ -62,7 +62,8 @@ def check_fit(p_value: float, replicas: int) -> Outcome:
         return Outcome({"replicas": replicas}, [Finding("warn", reason)])
     reason = (
         f"Simulations from the posterior do not look like the data ({chance(p_value)}). "
-        "See the figure of predictions. The model may lack an effect, or understate the noise."
+        "See the figure of predictions. The model may lack an effect, or understate the noise. "
+        "If the posterior was learned, it may instead need more simulations."
     )
     return Outcome(
         {"p_value": p_value, "replicas": replicas}, [Finding(CHANCE.below(p_value), reason)]

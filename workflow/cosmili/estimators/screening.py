@@ -11,6 +11,7 @@ from cosmili.estimators.steps import field_shape
 FALSE_ALARM = 1e-3
 # With fewer rows, real dependence would go unseen; with more values, the tests cost too much.
 MIN_ROWS, MAX_ROWS, MAX_VALUES = 500, 10_000, 2000
+EXTREME_ROWS = (15, 60)
 MAX_TEXTURE_GAIN = 0.05  # of the information in a field's mean
 
 
@@ -33,11 +34,13 @@ def informative_columns(x: Array, latent: Array) -> Array:
     if rows < MIN_ROWS or size > MAX_VALUES:
         return np.arange(size)
     shapes = rank_waves(x, 2)
-    basis = np.hstack([parameter_basis(latent), rank_waves(latent, 12).reshape(rows, -1)])
+    places = rank_waves(latent, 12)
+    basis = np.hstack([parameter_basis(latent), places.reshape(rows, -1)])
     basis = basis @ whitening(basis, rows)
     flat = shapes.reshape(rows, -1)
     chi2 = np.sum((flat.T @ basis) ** 2, axis=1).reshape(size, -1).max(1) / rows
     kept = chi2 > chdtri(basis.shape[1], FALSE_ALARM / flat.shape[1])
+    kept |= _extremes_gather(x, places)
     if kept.all() or not kept.any():
         return np.arange(size)
     links = ((flat.T @ flat) ** 2).reshape(size, 2, size, 2).max(axis=(1, 3)) / rows
@@ -47,6 +50,18 @@ def informative_columns(x: Array, latent: Array) -> Array:
     if kept.all() or depend_together(shapes[:, ~kept].reshape(rows, -1), basis):
         return np.arange(size)
     return np.flatnonzero(kept)
+
+
+def _extremes_gather(x: Array, places: Array) -> Array:
+    """Whether each column's highest or lowest values come from one part of a parameter's range.
+
+    A value that responds only in a small corner of the prior hardly shows in any overall trend.
+    """
+    order = np.argsort(x.T, axis=1)
+    ends = [rows for count in EXTREME_ROWS for rows in (order[:, :count], order[:, -count:])]
+    chi2 = np.array([np.square(places[rows].sum(1)).sum(-1) / rows.shape[1] for rows in ends])
+    # Sums of so few terms have heavier tails than χ², for which the chance is squared.
+    return chi2.max(axis=(0, 2)) > chdtri(places.shape[-1], FALSE_ALARM**2 / chi2.size)
 
 
 def depend_together(values: Array, basis: Array) -> bool:

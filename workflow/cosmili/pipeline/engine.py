@@ -44,6 +44,8 @@ WHEN_EXECUTING = (
 OF_JOB = ("output", "log", "threads", "resources")
 OTHER_ENVIRONMENTS = ("conda_env", "container_img", "env_modules")
 OF_SCRIPT_CALL = {*OF_JOB, *OTHER_ENVIRONMENTS}
+# The line that lists the profiles, and the hundred lines of usage before an error in a flag.
+CHATTER = r"Using .* command line arguments.\n|usage: .*\n( .*\n)*"
 OF_SLURM_PLUGIN = (
     *("run_uuid", "_submitted_job_clusters"),
     *("check_active_jobs", "report_job_success", "report_job_error"),
@@ -218,7 +220,7 @@ class _Polling:
 
 
 def run_snakemake(arguments: list[str]) -> None:
-    """As its own command does, but without the line that lists the profiles."""
+    """As its own command does, but without its `CHATTER`."""
     with importing():
         from snakemake import cli
 
@@ -230,7 +232,7 @@ def run_snakemake(arguments: list[str]) -> None:
             with redirect_stderr(said := io.StringIO()):
                 return parse(given)
         finally:
-            sys.stderr.write(re.sub(r"Using .* command line arguments.\n", "", said.getvalue()))
+            sys.stderr.write(re.sub(CHATTER, "", said.getvalue()))
 
     cli.parse_args, sys.argv = parse_quietly, ["snakemake", *arguments]
     try:

@@ -98,6 +98,7 @@ def serve(descriptor: int) -> None:
             else:
                 here()
                 answer.send(0)
+                gc.collect()  # or the next import would keep its garbage for good
 
 
 def _become_branch(answer: Connection) -> None:
@@ -128,6 +129,7 @@ def _as_program(job: Action) -> None:
     atexit._clear()
     weakref.finalize._registry.clear()  # type: ignore[attr-defined]
     weakref.finalize._registered_with_atexit = False  # type: ignore[attr-defined]
+    del sys.argv[1:]
     if random := sys.modules.get("numpy.random"):
         random.seed()
     try:

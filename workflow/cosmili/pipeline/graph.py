@@ -69,8 +69,7 @@ class Graph:
     @cached_property
     def training_set(self) -> Shards | None:
         """If any method uses it."""
-        used = any(method.uses_training_set for method in self.analysis.sources)
-        return self.shared.training_set if used else None
+        return self.shared.training_set if self.analysis.uses_training_set else None
 
     @property
     def pretraining_set(self) -> Shards | None:

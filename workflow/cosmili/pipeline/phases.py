@@ -7,12 +7,19 @@ from cosmili.terminal.board import LAST_PHASE
 
 # Each with the folders that its stages write to, in the order of the work.
 PHASES = {
-    "Prepare": ("..", "observations", "trials", "pretraining", "exports/descriptions"),
+    "Prepare": ("..", "observations", "trials", "pretraining"),
     "Pilot": ("pilots",),
     "Simulate": ("simulations",),
     "Measure": ("statistics",),
     "Train": ("estimators",),
-    "Sample": ("rounds", "refinement", "posteriors", "exports/chains", "exports/spectra"),
+    "Sample": (
+        "rounds",
+        "refinement",
+        "posteriors",
+        "exports/chains",
+        "exports/descriptions",
+        "exports/spectra",
+    ),
     "Test": (
         "calibration",
         "predictions",

@@ -148,7 +148,7 @@ class Run(JobRun):
             sweep(graph)
         if succeeded or (view.only_adds and all(map(finished, graph.shared.prerequisites))):
             view.publish()
-        elif (self._root / MANIFEST).exists():
+        elif (self._root / "chains").exists():
             say(f"The report and chains in {self._root} are still those of earlier settings.")
         if succeeded and graph.summary in self._wanted and finished(graph.summary):
             say(self._closing_words())

@@ -19,12 +19,12 @@ from cosmili.problem.columns import Columns
 from cosmili.readers.chain_formats import Draws
 from cosmili.readers.chains import OtherChain
 from cosmili.report.options import Appearance
+from cosmili.report.smoothing import Samples
 from cosmili.report.style import PALETTE, drawable, method_colours
 from cosmili.report.tables import presentable
 from cosmili.storage.atomic import read_json
 
 MAX_PARAMETERS = 7
-GRID_CORRELATION = 0.9
 PRIOR_COLOUR = "#d9d0bb"
 
 
@@ -34,20 +34,6 @@ class Layer(NamedTuple):
     colour: str
     filled: bool = False
     dashed: bool = False
-
-
-class Samples(MCSamples):
-    """For a tight degeneracy GetDist smooths on up to 960² cells, though 384² give the same
-    contours in a sixth of the time. One of its settings limits both the grid and the correlation
-    of the kernel, so that is lowered for the grid alone."""
-
-    def get2DDensityGridData(self, *given: Any, **named: Any) -> Any:
-        self.max_corr_2D = GRID_CORRELATION
-        return super().get2DDensityGridData(*given, **named)
-
-    def getAutoBandwidth2D(self, *given: Any, **named: Any) -> Any:
-        self.max_corr_2D = self.ini.float("max_corr_2D")
-        return super().getAutoBandwidth2D(*given, **named)
 
 
 def triangle_figure(

@@ -13,7 +13,7 @@ from rich.text import Text
 from cosmili.terminal.board import Phase
 
 SECONDS_BETWEEN_LINES = 30.0
-TITLE_WIDTH, BAR_WIDTH = 10, 20
+TITLE_WIDTH, BAR_WIDTH, WORDS_WIDTH = 10, 20, 44
 
 
 class Silent:
@@ -58,11 +58,14 @@ class Bars(Silent):
         self._live.start()
 
     def show(self, phases: Iterable[Phase]) -> None:
+        # Short of the full width, where the ^C that a terminal echoes would begin another line.
+        width = self._console.width - 3
         fixed = (Column(no_wrap=True, justify=side) for side in ("left", "left", "right", "left"))
         state = Column(no_wrap=True, overflow="ellipsis", ratio=1, style="dim")
         table = Table.grid(*fixed, state, padding=(0, 2), expand=True)
+        table.width, length = width, min(max(width - WORDS_WIDTH, 1), BAR_WIDTH)
         for phase in phases:
-            bar = ProgressBar(1, phase.share, BAR_WIDTH, complete_style="blue")
+            bar = ProgressBar(1, phase.share, length, complete_style="blue")
             outcome = Text(_time(phase), "red" if phase.failed else "")
             table.add_row(phase.title, bar, _count(phase), outcome, Text(phase.state))
         self._live.update(table, refresh=True)

@@ -17,6 +17,7 @@ from cosmili.terminal.board import Board, Failure, Step
 from cosmili.terminal.displays import Bars, Lines, Silent
 
 SECONDS_BETWEEN_FRAMES = 0.5
+CANCELLED = "on user request"  # Snakemake has no event for Ctrl-C, only these words
 NO_MESSAGE = "it ended without a message, as a job does that crashes or runs out of memory."
 
 
@@ -28,7 +29,7 @@ class Watcher:
         self._jobs: dict[int, Path] = {}  # their outputs, by Snakemake's numbers
         self._said: set[str] = set()
         self._errors: list[str] = []
-        self._last_remark, self._closing_words = "", ""
+        self._last_remark, self._closing_words, self._interrupted = "", "", False
         self._lock, self._closed, self._refreshed = Lock(), Event(), time.monotonic()
 
     def follow(self, steps: Sequence[Step], statuses: Path) -> None:
@@ -47,7 +48,9 @@ class Watcher:
     def take(self, record: Any) -> None:
         with self._lock:
             event, board = getattr(record, "event", None), self._board
-            if board and event is LogEvent.JOB_INFO and record.log:
+            if CANCELLED in record.getMessage():
+                self._interrupted = True
+            elif board and event is LogEvent.JOB_INFO and record.log:
                 self._jobs[record.jobid] = job = Path((record.output or record.log)[0])
                 board.start(job, record.rule_name, Path(record.log[0]))
             elif board and event is LogEvent.JOB_FINISHED and record.job_id in self._jobs:
@@ -56,7 +59,7 @@ class Watcher:
                 failure = Failure(record.rule_name, record.rule_msg or NO_MESSAGE, record.log)
                 board.fail(self._jobs.pop(record.jobid), failure)
             elif record.levelno >= logging.ERROR:
-                self._errors.append(record.getMessage().strip())
+                self._errors.append(_in_plain_words(record))
             elif record.levelno >= logging.WARNING:
                 if not (self._quiet or (board and board.failures)):  # those would be its echoes
                     self._say_once(record.getMessage().strip())
@@ -67,11 +70,16 @@ class Watcher:
         if self._closed.is_set():
             return
         self._closed.set()
-        self._show()
+        if not self._interrupted:  # or its jobs would be shown as failed
+            self._show()
         self._display.close()
         if self._board:
             shutil.rmtree(self._board.statuses, ignore_errors=True)
-        if self._board and self._board.failures:  # Snakemake's errors only repeat that they failed
+        if self._interrupted:
+            self._say_once("Interrupted. What was finished is kept: run it again to go on.")
+        elif (
+            self._board and self._board.failures
+        ):  # Snakemake's errors only repeat that they failed
             self._say_once(_describe(list(self._board.failures.values())))
         elif self._errors:
             self._say_once(self._errors[0])
@@ -81,7 +89,7 @@ class Watcher:
             print(f"\n{self._closing_words}")
 
     def _keep_showing(self) -> None:
-        while not self._closed.wait(SECONDS_BETWEEN_FRAMES):
+        while not (self._closed.wait(SECONDS_BETWEEN_FRAMES) or self._interrupted):
             self._show()
 
     def _show(self) -> None:
@@ -97,6 +105,22 @@ class Watcher:
         if text and text not in self._said:
             self._said.add(text)
             self._display.say(text)
+
+
+def _in_plain_words(record: Any) -> str:
+    text = record.getMessage().strip()
+    match getattr(record, "exception", None):
+        case "LockException":
+            return (
+                "Error: another run in this folder is making the same files. Wait for it to end. "
+                "If it was killed on another machine, use `cosmili run --unlock`."
+            )
+        case "MissingRuleException":
+            return (
+                f"Error: {text.splitlines()[1].partition(' (')[0]}. The targets are simulate, "
+                "train, sample, diagnose, report and plan."
+            )
+    return text
 
 
 def _describe(failures: Sequence[Failure]) -> str:

@@ -12,6 +12,7 @@ import numpy as np
 from cosmili import __version__
 from cosmili.core.arrays import Array
 from cosmili.core.chain import Chain
+from cosmili.core.failures import NOT_FINITE
 from cosmili.core.formats import FORMAT_VERSION
 from cosmili.diagnostics.blinding import widths_alone
 from cosmili.diagnostics.evidence import MethodEvidence
@@ -178,7 +179,7 @@ def _census(training: SimulationSet) -> dict[str, Any]:
         for message in shard.attributes.get("errors", {}).values()
     )
     if silent := training.failed - errors.total():
-        errors["it returned NaN or inf"] = silent
+        errors[NOT_FINITE] = silent
     return {
         "count": len(training),
         "failed": training.failed,

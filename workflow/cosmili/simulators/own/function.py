@@ -24,6 +24,7 @@ from cosmili.simulators.own.returned import Call, joining
 from cosmili.simulators.own.settings import OwnSettings, Running
 from cosmili.usercode.randomness import observed
 from cosmili.usercode.reference import CodeReference
+from cosmili.usercode.tracing import is_own
 
 
 def function_simulator(
@@ -111,7 +112,11 @@ def _load(reference: CodeReference) -> Call:
         raise
     except Exception as error:
         refuse_if_raised(error)
-        trace = traceback.format_exc(-3)
+        frames = [
+            each for each in traceback.extract_tb(error.__traceback__) if is_own(each.filename)
+        ]
+        lines = [*traceback.format_list(frames[-3:]), *traceback.format_exception_only(error)]
+        trace = "".join(lines).rstrip()
         raise InputError(f"{reference.file.path} could not be imported:\n{trace}") from None
 
 

@@ -1,6 +1,7 @@
 """Calls to the user's code in worker processes, where a crash or a hang costs one row alone."""
 
 import os
+import signal
 import time
 import traceback
 import weakref
@@ -97,7 +98,8 @@ class Workers:
 
     def _why(self, error: Exception) -> Failure:
         if isinstance(error, ProcessExpired):
-            return Failure(f"its process died with exit status {error.exitcode}")
+            cause = f" ({signal.strsignal(-error.exitcode)})" if error.exitcode < 0 else ""
+            return Failure(f"its process died with exit status {error.exitcode}{cause}")
         return Failure(f"it ran past the time_limit of {self._time_limit:g} s")
 
 
