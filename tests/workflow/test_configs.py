@@ -2,13 +2,14 @@ import pytest
 import yaml
 
 from projects import REPOSITORY, SNAKEMAKE, Project, run
+from warm import WarmProject
 
 EXAMPLES = sorted((REPOSITORY / "config").glob("*.yaml"))
 
 
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
 def test_every_example_plans_a_report(path, tmp_path):
-    printed = run([*SNAKEMAKE, "-n", "--configfile", path], tmp_path)
+    printed = WarmProject(tmp_path).run("-n", "--configfile", path)
     assert f"results/{yaml.safe_load(path.read_text())['name']}/report.html" in printed
     assert not (tmp_path / "results").exists()
 
