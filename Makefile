@@ -5,6 +5,8 @@ CORES ?= all
 EXTRAS ?= base
 TORCH_CUDA12 ?= https://download.pytorch.org/whl/cu126
 BIN := .venv/bin
+# The tests start Python hundreds of times, and without bytecode each start compiles the package.
+TEST_VARIABLES := OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE=
 
 .PHONY: run install test lint schema benchmark benchmark-quick gpu-check
 .PRECIOUS: .venv/%.installed
@@ -15,7 +17,7 @@ run: install
 install: .venv/$(EXTRAS).installed
 
 test: .venv/test.installed
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 4 --dist worksteal  # the cluster's tests mostly wait
+	$(TEST_VARIABLES) $(BIN)/pytest --numprocesses 4 --dist worksteal  # the cluster's tests mostly wait
 
 lint: .venv/lint.installed
 	$(BIN)/ruff check .

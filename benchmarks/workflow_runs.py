@@ -31,6 +31,7 @@ def measure(command: Sequence[str | Path], folder: Path, cpu_limit: float | None
     """What it prints goes to printed.txt in `folder`, and what JAX compiles stays there too."""
     folder.mkdir(parents=True, exist_ok=True)
     environment = os.environ | {"JAX_COMPILATION_CACHE_DIR": str(folder.resolve() / "cache")}
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
     started = time.perf_counter()
     with (folder / "printed.txt").open("w") as log:
         process = subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log)

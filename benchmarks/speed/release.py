@@ -6,6 +6,7 @@ Each starts from nothing, JAX's cache included. Its estimators are then compared
 posterior on 41 mocks.
 """
 
+import compileall
 import os
 import subprocess
 import sys
@@ -38,6 +39,7 @@ def main(folder: Path) -> None:
     subprocess.run(["git", "-C", source, "checkout", "--quiet", RELEASE], check=True)
     costs = {}
     for name, checkout in {"release": source, "checkout": REPOSITORY}.items():
+        compileall.compile_dir(checkout / "workflow", quiet=1)
         os.environ["PYTHONPATH"] = str(checkout / "workflow")
         (config := folder / name / "config.yaml").parent.mkdir()
         config.write_text((checkout / "config" / "config.yaml").read_text())

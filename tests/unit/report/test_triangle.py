@@ -47,3 +47,14 @@ def test_a_flat_posterior_keeps_getdists_own_smoothing():
     given |= {"ranges": {"a": [0, 1], "b": [0, 1]}, "sampler": "uncorrelated"}
     ours, theirs = (kind(**given).get2DDensityGridData(0, 1).P for kind in (Samples, MCSamples))
     assert ours == pytest.approx(theirs)
+
+
+@pytest.mark.parametrize("scatter", [1e-2, 1e-4, 1e-7])
+@pytest.mark.parametrize("bend", [0, 0.05, 3])
+def test_a_parameter_that_nearly_follows_from_a_bounded_one_has_contours(scatter, bend):
+    a, noise = np.random.default_rng(0).random((2, 1000))
+    draws = np.column_stack([a, bend * a**2 - a + scatter * noise])
+    samples = Samples(samples=draws, names=["a", "b"], ranges={"a": [0, 1]}, sampler="uncorrelated")
+    density = samples.get2DDensityGridData(0, 1)
+    assert np.isfinite(density.P).all()
+    assert density.contours[0] > density.contours[1] > 0

@@ -125,6 +125,7 @@ def _run(job: Job) -> None:
     if folder := job.resources.get("tmpdir"):
         os.environ |= dict.fromkeys(FOLDER_VARIABLES, folder)
         tempfile.tempdir = None
-    if job.threads > 1:  # the trunk has imported NumPy and SciPy with one
+    # The trunk has imported NumPy with one thread. A simulator's cores are for its workers.
+    if job.threads > 1 and thaw(job.config).task_at(job.output).stage.runs not in SIMULATING:
         threadpoolctl.threadpool_limits(job.threads)
     run_job(job)

@@ -14,6 +14,7 @@ GRID_CORRELATION = 0.9
 NARROWINGS, LEAST_GAIN = 2.0 ** -np.arange(6), 0.4
 TESTED_DRAWS, FITTED_DRAWS = 200, 1500
 STRAY_SHARE = 0.01
+FEWEST_CELLS = 0.5  # across the kernel's thin side, or GetDist's correction at edges is 0 / 0
 
 
 class Samples(MCSamples):
@@ -35,7 +36,8 @@ class Samples(MCSamples):
         root = np.linalg.cholesky([[1, correlation], [correlation, 1]])
         factor = narrowing(np.linalg.solve(root, (points / widths).T).T, self.weights)
         cells = np.array(given[1:3]) / len(bins)
-        return *np.maximum(factor * widths, np.minimum(cells / 2, widths)), correlation
+        least = FEWEST_CELLS * cells / np.sqrt(1 - abs(correlation))
+        return *np.maximum(factor * widths, least), correlation
 
 
 def narrowing(points: Array, weights: Array) -> float:
