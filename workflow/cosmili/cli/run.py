@@ -15,13 +15,14 @@ from cosmili.simulators.own.starting import can_fork
 from cosmili.storage.permissions import check_writable
 
 CONFIG_FLAGS = ("--configfile", "--configfiles")
-SNAKEMAKES_OWN_OUTPUT = r"--dry|--verbose|--logger|--print|--debug|-[np]"  # flags that ask for it
+DRY_RUN = r"--dry|-n"
+SNAKEMAKES_OWN_OUTPUT = rf"{DRY_RUN}|--verbose|--logger|--print|--debug|-p"  # flags that ask for it
 CONFIG_SUFFIXES = (".yaml", ".yml", ".json")
 
 
 def run_workflow(given: Sequence[str]) -> None:
     arguments = snakemake_arguments(given)
-    if can_fork():
+    if can_fork() and not any(re.match(DRY_RUN, argument) for argument in arguments):
         fork_spare()
     run_snakemake(arguments)
 

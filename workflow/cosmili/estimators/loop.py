@@ -37,8 +37,7 @@ class Schedule:
     batch_size: int
     decay: float = 1.0  # the share of the settings' weight decay
     restarts: tuple[int, ...] = ()  # the epochs after which a new cycle begins
-    # The last cycle is left out if the one before it has gained fewer nats than this.
-    least_gain: float = -math.inf
+    least_gains: tuple[float, ...] = ()  # for each, the nats that the cycle before it must gain
 
     def cycle(self, epoch: int) -> range:
         """The epochs, from 0, of the cycle that has this one."""
@@ -75,11 +74,14 @@ class Fit:
 
     @property
     def _settled(self) -> bool:
+        """Whether a cycle has just ended with too little gain to go on."""
         restarts = self.schedule.restarts
-        if len(restarts) < 2 or self.epoch != restarts[-1]:
+        if self.epoch not in restarts:
             return False
-        earlier, latest = (self.record.best(epochs)[0] for epochs in restarts[-2:])
-        return earlier - latest < self.schedule.least_gain
+        earlier, latest = (
+            self.record.best(e)[0] for e in (self.schedule.cycle(self.epoch - 1).start, self.epoch)
+        )
+        return earlier - latest <= self.schedule.least_gains[restarts.index(self.epoch)]
 
     @property
     def state(self) -> dict[str, Tensor]:

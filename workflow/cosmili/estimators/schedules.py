@@ -60,8 +60,10 @@ def in_cycles(full: Schedule, settings: EstimatorSettings, margin: float) -> Sch
     ends = {math.ceil(share / stretch(settings) * full.epochs) for share in shares}
     if settings.max_epochs:
         return full
-    least_gain = -math.inf if settings.stream else min(LEAST_MARGINS * margin, AMPLE_GAIN)
-    return replace(full, restarts=tuple(sorted(ends - {full.epochs})), least_gain=least_gain)
+    restarts = tuple(sorted(ends - {full.epochs}))
+    # The first cycle may gain nothing at all, as a flow does on a likelihood that is Gaussian.
+    gains = 0.0, -math.inf if settings.stream else min(LEAST_MARGINS * margin, AMPLE_GAIN)
+    return replace(full, restarts=restarts, least_gains=gains[: len(restarts)])
 
 
 def shortened(full: Schedule, rows: int) -> Schedule:

@@ -6,13 +6,14 @@ for the next.
 
 import atexit
 import gc
+import importlib
 import os
 import signal
 import socket
 import subprocess
 import sys
 import weakref
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from multiprocessing import get_context
@@ -44,11 +45,11 @@ class WarmProcess:
         return cls(ours, process.wait)
 
     @classmethod
-    def forked(cls) -> Self:
-        """A copy of this process, which must have only one thread."""
+    def forked(cls, modules: Sequence[str] = ()) -> Self:
+        """A copy of this process, which must have only one thread. It imports these at once."""
         ours, theirs = socket.socketpair()
         with theirs:
-            return cls(ours, _fork(lambda: serve(theirs.detach()), closing=ours).join)
+            return cls(ours, _fork(lambda: serve(theirs.detach(), modules), closing=ours).join)
 
     def branch(self, prepare: Action) -> Self:
         """This one calls `prepare`, and forks another, which goes its own way from there."""
@@ -82,11 +83,12 @@ class WarmProcess:
         return answer
 
 
-def serve(descriptor: int) -> None:
+def serve(descriptor: int, modules: Sequence[str] = ()) -> None:
     """The life of a warm process, until the other end of its socket is closed."""
     # Ctrl-C is for the jobs, whose ends must still be reported.
     _on_interrupt.append(signal.signal(signal.SIGINT, signal.SIG_IGN))
     requests = socket.socket(fileno=descriptor)
+    import_all(modules)
     while descriptors := socket.recv_fds(requests, 1, 1)[1]:
         with Connection(descriptors[0]) as answer, suppress(EOFError, ConnectionError):
             with importing():
@@ -148,12 +150,20 @@ def _fork(action: Action, *, closing: socket.socket | Connection) -> BaseProcess
     return process
 
 
+def import_all(modules: Sequence[str]) -> None:
+    with importing():
+        for name in modules:
+            importlib.import_module(name)
+
+
 @contextmanager
 def importing() -> Iterator[None]:
     """Large imports make many objects that stay, which the collector would walk again and again."""
+    collecting = gc.isenabled()
     gc.disable()
     try:
         yield
     finally:
         gc.freeze()
-        gc.enable()
+        if collecting:
+            gc.enable()

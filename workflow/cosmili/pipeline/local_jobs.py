@@ -1,7 +1,6 @@
 """Jobs on this machine, each forked from a warm process that has what it needs imported."""
 
 import atexit
-import importlib
 import os
 import tempfile
 from collections.abc import Callable, Hashable, Mapping, Sequence
@@ -13,7 +12,7 @@ import threadpoolctl
 
 from cosmili.core.allocation import thread_variables
 from cosmili.pipeline.devices import choose_platform, may_use_gpu
-from cosmili.pipeline.forking import WarmProcess
+from cosmili.pipeline.forking import WarmProcess, import_all
 from cosmili.pipeline.job import Job
 from cosmili.pipeline.running import run_job, user_code
 from cosmili.pipeline.snapshot import thaw
@@ -35,7 +34,7 @@ _spare: list[WarmProcess] = []
 def fork_spare() -> None:
     """For a program that has imported this package, and is about to run Snakemake: its jobs then
     need no new Python. NumPy must have been imported with one thread."""
-    _spare.append(spare := WarmProcess.forked())
+    _spare.append(spare := WarmProcess.forked(COMMON_MODULES))
     atexit.register(spare.close)
 
 
@@ -102,8 +101,7 @@ def _modules(task: Task, targets: Targets) -> tuple[str, ...] | None:
 def _warm_trunk(config: Mapping[str, str], variables: dict[str, str], folder: Path) -> None:
     os.chdir(folder)
     os.environ |= variables | thread_variables(1)
-    for name in COMMON_MODULES:
-        importlib.import_module(name)
+    import_all(COMMON_MODULES)
     _ = thaw(config).tasks
 
 
@@ -111,8 +109,7 @@ def _warm_branch(job: Job, modules: Sequence[str]) -> None:
     targets = thaw(job.config)
     os.environ |= thread_variables(job.threads)
     choose_platform(job.device, insist=targets.graph.analysis.gpu is True)
-    for name in modules:
-        importlib.import_module(name)
+    import_all(modules)
     _ = targets.task_at(job.output).call.bound
 
 
