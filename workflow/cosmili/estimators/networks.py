@@ -17,7 +17,7 @@ from cosmili.estimators.steps import Scale
 from cosmili.estimators.turning import Turned
 
 LEARNED_COMPRESSIONS = ("mlp", "cnn", "module")
-CRITIC_RANK = 16
+CRITIC_RANK, OWN_WEIGHT = 16, 2.0
 MAX_LATENT = 4.0
 ROWS_TO_EMBED = 256
 
@@ -179,19 +179,30 @@ class Ratio(EmbeddingNetwork, LearnedLikelihood):
 
     def contrasts(self, latent: Tensor, summaries: Tensor) -> Tensor:
         """`log_likelihood` of summaries[i] and latent[j], for all i and j."""
+        return self._contrasts(latent, summaries)[0]
+
+    def loss(self, latent: Tensor, y: Tensor) -> Tensor:
+        """Minus the InfoNCE bound on the mutual information (van den Oord et al. 2018).
+
+        Few of a batch's contrasts fall within a narrow posterior, so they hardly fix its shape.
+        The inverse form therefore also follows the gradient of its own log density, which has the
+        same optimum. That leaves the loss's value, by which critics are compared, as it is.
+        """
+        critic, own = self._contrasts(latent, self.embedding(y))
+        bound = critic.log_softmax(1).diagonal().mean() + math.log(len(latent))
+        return -bound if own is None else -bound - OWN_WEIGHT * (own - own.detach()).mean()
+
+    def _contrasts(self, latent: Tensor, summaries: Tensor) -> tuple[Tensor, Tensor | None]:
+        """Also the inverse form's log density of each row's own parameters."""
         left, right, bias = self._features(latent, summaries)
         critic = torch.addmm(bias, left, right.T)
         if self.forward_form:
             gaussians = self.forward_form.gaussians(self.features(latent))
             critic = critic + gaussians.pairwise(summaries).T
-        if self.inverse_form:
-            critic = critic + self.inverse_form.gaussians(summaries).pairwise(latent)
-        return critic
-
-    def loss(self, latent: Tensor, y: Tensor) -> Tensor:
-        """Minus the InfoNCE bound on the mutual information (van den Oord et al. 2018)."""
-        log_chances = self.contrasts(latent, self.embedding(y)).log_softmax(1)
-        return -log_chances.diagonal().mean() - math.log(len(latent))
+        if not self.inverse_form:
+            return critic, None
+        inverse = self.inverse_form.gaussians(summaries).pairwise(latent)
+        return critic + inverse, inverse.diagonal()
 
     def _features(self, latent: Tensor, summaries: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         # Bounded, so that no ratio can outgrow the prior where nothing was simulated.
