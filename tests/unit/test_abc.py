@@ -62,3 +62,13 @@ def test_siblings_count_as_one_draw(tmp_path):
     found = chain(tmp_path, np.tile(theta, (50, 1)), x, np.array([1.0, 0]), groups=80)
     assert found.diagnostics["ess"] <= len(np.unique(found.theta[:, 0]))
     assert found.diagnostics["findings"][-1][0] == "fail"
+
+
+def test_noise_that_multiplies_the_signal_loses_little_in_the_summaries(tmp_path):
+    rng = np.random.default_rng(0)
+    theta, slopes = rng.uniform([0, -0.5], [2, 0.5], (20_000, 2)), 3 * rng.normal(size=(2, 12))
+    x = np.exp(rng.normal(theta @ slopes, 1))
+    found = chain(tmp_path, theta, x, np.exp(np.array([1.2, 0.1]) @ slopes))
+    exact = np.sqrt(np.diag(np.linalg.inv(slopes @ slopes.T)))
+    assert (found.theta.mean(0) - [1.2, 0.1]) / exact == pytest.approx(0, abs=0.25)
+    assert found.theta.std(0) == pytest.approx(exact, rel=0.2)

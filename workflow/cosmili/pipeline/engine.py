@@ -15,6 +15,7 @@ from functools import partial
 from inspect import signature
 from operator import attrgetter
 from pathlib import Path
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from cosmili.core.errors import InputError
@@ -157,8 +158,7 @@ class Engine:
         it calls `run` instead, which returns the job's exit code."""
         for rule in map(self._workflow.get_rule, rules):
             _require(rule, ["run_func"])
-            if lacking := OF_SCRIPT_CALL - set(signature(rule.run_func).parameters):
-                _require(None, lacking)
+            _require(SimpleNamespace(**signature(rule.run_func).parameters), OF_SCRIPT_CALL)
             rule.run_func = partial(self._run_here, run, rule.run_func)
 
     def _run_here(

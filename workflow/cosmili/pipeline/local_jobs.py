@@ -12,7 +12,7 @@ import threadpoolctl
 
 from cosmili.core.allocation import thread_variables
 from cosmili.pipeline.devices import choose_platform, may_use_gpu
-from cosmili.pipeline.forking import WarmProcess, import_all
+from cosmili.pipeline.forking import Action, WarmProcess, import_all
 from cosmili.pipeline.job import Job
 from cosmili.pipeline.running import run_job, user_code
 from cosmili.pipeline.snapshot import thaw
@@ -52,6 +52,7 @@ class LocalJobs:
         self._targets, self._start = targets, start
         self._trunk: WarmProcess | None = None
         self._branches: dict[Hashable, WarmProcess] = {}
+        self._workers: list[WarmProcess] = []
         self._idle: dict[Hashable, list[WarmProcess]] = {}
         self._branching = Lock()
 
@@ -66,25 +67,29 @@ class LocalJobs:
             if kind not in self._branches:
                 given = job.config, dict(os.environ), Path.cwd()
                 self._branches[kind] = self._trunk.branch(partial(_warm_trunk, *given))
-        branch, prepare = self._branches[kind], partial(_warm_branch, job, modules or ())
+        prepare = partial(_warm_branch, job, modules or ())
         if (
             modules != JAX
             or task.stage.runs not in SIMULATING
             or may_use_gpu(job.device, insist=self._targets.graph.analysis.gpu is True)
         ):
-            return branch.run(prepare, partial(_run, job))
-        # No fork can carry a compiled simulator, so a process that has one takes the next job too.
-        with self._branching:
-            idle = self._idle.setdefault(kind, [])
-            worker = idle.pop() if idle else branch.branch(prepare)
-        code = worker.run_within(partial(_run_keeping_simulator, job))
-        worker.close() if code else idle.append(worker)
+            return self._branches[kind].run(prepare, partial(_run, job))
+        worker = self._worker(kind, prepare)
+        if not (code := worker.run_within(partial(_run_keeping_simulator, job))):
+            self._idle[kind].append(worker)
         return code
 
     def close(self) -> None:
-        workers = [worker for idle in self._idle.values() for worker in idle]
-        for each in filter(None, [*workers, *self._branches.values(), self._trunk]):
+        for each in filter(None, [*self._workers, *self._branches.values(), self._trunk]):
             each.close()
+
+    def _worker(self, kind: Hashable, prepare: Action) -> WarmProcess:
+        """No fork can carry a compiled simulator, so a process that has one takes the next job."""
+        with self._branching:
+            if idle := self._idle.setdefault(kind, []):
+                return idle.pop()
+            self._workers.append(worker := self._branches[kind].branch(prepare))
+            return worker
 
 
 def _modules(task: Task, targets: Targets) -> tuple[str, ...] | None:

@@ -10,6 +10,7 @@ from cosmili.core.chain import Chain
 from cosmili.core.errors import InputError
 from cosmili.core.prior import Prior
 from cosmili.estimators.design.learned import Design
+from cosmili.estimators.steps import Scale
 from cosmili.methods.abc.fixing import newly_fixed
 from cosmili.methods.abc.options import AbcSettings
 from cosmili.methods.abc.polynomials import monomials
@@ -39,15 +40,30 @@ def fit_summaries(settings: AbcSettings, latent: Array, x: Array) -> Summariser:
     spread = np.abs(flat - centre).mean(axis=0)
     spread[spread == 0] = np.inf
 
-    def features(x: Array) -> Array:
+    def mild(x: Array) -> Array:
         # Linear over the bulk, and logarithmic in heavy tails.
-        return np.arcsinh((x.reshape(len(x), -1) - centre) / (10 * spread))
+        return np.arcsinh((x - centre) / (10 * spread))
 
-    fitted = features(x)
+    if not settings.regresses(flat.shape[1], latent.shape[1]):
+        return _summariser(mild, latent, flat, regress=False)[0]
+    # Noise that multiplies the signal needs logarithms throughout, or most of it is lost.
+    rivals = (_summariser(each, latent, flat, regress=True) for each in (mild, Scale.fit(flat)))
+    return min(rivals, key=lambda rival: rival[1])[0]
+
+
+def _summariser(
+    scale: Callable[[Array], Array], latent: Array, flat: Array, *, regress: bool
+) -> tuple[Summariser, float]:
+    """Also the mean squared error of its estimates, for rows that are left out of the fit."""
+
+    def features(x: Array) -> Array:
+        return scale(x.reshape(len(x), -1))
+
+    fitted = features(flat)
     mean = fitted.mean(axis=0)
     fitted, weights = fitted - mean, np.eye(flat.shape[1])
     solved, misses = np.zeros(fitted.T.shape), np.zeros(fitted.shape)
-    if settings.regresses(flat.shape[1], latent.shape[1]):
+    if regress:
         gram = fitted.T @ fitted
         solved = np.linalg.solve(gram + 1e-6 * np.trace(gram) / len(gram) * weights, fitted.T)
         targets = latent - latent.mean(axis=0)
@@ -64,7 +80,10 @@ def fit_summaries(settings: AbcSettings, latent: Array, x: Array) -> Summariser:
         influence = (centred * solved.T[rows]).sum(axis=1, keepdims=True)
         return (centred @ weights - influence * misses[rows]) @ white
 
-    return Summariser(lambda x: (features(x) - mean) @ weights @ white, fitted @ white, of_siblings)
+    found = Summariser(
+        lambda x: (features(x) - mean) @ weights @ white, fitted @ white, of_siblings
+    )
+    return found, float(np.mean(misses**2))
 
 
 def accept(
