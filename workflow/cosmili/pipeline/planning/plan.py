@@ -22,7 +22,7 @@ from cosmili.storage.atomic import published
 from cosmili.tasks.task import Task
 
 # Of the steps that run where Snakemake does: in all, and for each observation that has figures.
-REPORT_SECONDS, PLOT_SECONDS = 15, 4
+REPORT_SECONDS, PLOT_SECONDS = 5, 2
 MAX_DATA_MB = 16_000
 
 
