@@ -266,7 +266,8 @@ def test_a_fixed_mask_is_left_out_of_simulations_and_data(source, folder):
 
 @pytest.mark.parametrize("kind", ["function", "command"])
 def test_workers_and_what_they_start_end_with_a_killed_job(folder, kind):
-    script = "sleep 100 & echo $PPID $$ $! > pids.tmp; mv pids.tmp pids; wait"
+    # A job enlists a command with its reaper just after starting it, so the kill waits a second.
+    script = "sleep 100 & echo $PPID $$ $! > pids.tmp; sleep 1; mv pids.tmp pids; wait"
     options = command(script) if kind == "command" else function(f"os.system({script!r})")
     job = subprocess.Popen(
         [
