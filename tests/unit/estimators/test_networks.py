@@ -34,7 +34,7 @@ def test_contrasts_are_the_critic_at_every_pair(architecture, guided, dimensions
         for parameter in critic.parameters():
             parameter += 0.05 * torch.randn_like(parameter)
         direct = critic.log_likelihood(latent.expand(30, -1, -1), y[:, None])
-        torch.testing.assert_close(critic.contrasts(latent, y), direct, rtol=1e-4, atol=1e-4)
+        torch.testing.assert_close(critic.contrasts(latent, y)[0], direct, rtol=1e-4, atol=1e-4)
 
 
 @given(st.floats(-1, 2), st.floats(-3, 3), st.floats(0.001, 3))

@@ -18,22 +18,22 @@ class Framed(nn.Module):
 
     def __init__(self, size: int, context: int, kind: str, settings: EstimatorSettings) -> None:
         super().__init__()
-        self.sections = [size**2, size, context - size**2 - size]
+        self.size = size
         # The frame has done much of the work, so half the components do.
         settings = settings.model_copy(update={"components": math.ceil(settings.components / 2)})
-        self.inner = build_density(size, self.sections[-1], kind, settings)
+        self.inner = build_density(size, context - size**2 - size, kind, settings)
 
     def initialise(self, latent: Tensor, context: Tensor) -> None:
         """Least squares would be led astray by the few rows whose fit has failed."""
 
     def log_density(self, latent: Tensor, context: Tensor) -> Tensor:
-        factor, best, rest = self._frame(context)
-        v = ((latent - best).unsqueeze(-2) @ factor).squeeze(-2)
-        return self.inner.log_density(v, rest) + _log_determinant(factor)
+        factor, best, rest = split_frame(context, self.size)
+        v, log_jacobian = enter_frame(latent, factor, best)
+        return self.inner.log_density(v, rest) + log_jacobian
 
     def gaussians(self, context: Tensor) -> Gaussians:
         assert isinstance(self.inner, Mixture)
-        factor, best, rest = self._frame(context)
+        factor, best, rest = split_frame(context, self.size)
         inner = self.inner.gaussians(rest)
         return Gaussians(
             inner.log_height + _log_determinant(factor).unsqueeze(1),
@@ -42,12 +42,19 @@ class Framed(nn.Module):
         )
 
     def sample(self, context: Tensor, normal: Tensor, uniform: Tensor) -> Tensor:
-        factor, best, rest = self._frame(context)
+        factor, best, rest = split_frame(context, self.size)
         return _leave_frame(self.inner.sample(rest, normal, uniform), factor, best)
 
-    def _frame(self, context: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        factor, best, rest = context.split(self.sections, dim=-1)
-        return factor.unflatten(-1, 2 * [best.shape[-1]]), best, rest
+
+def split_frame(context: Tensor, size: int) -> tuple[Tensor, Tensor, Tensor]:
+    """L, the best fit and the rest of what a guide gives, for so many parameters."""
+    factor, best, rest = context.split([size**2, size, context.shape[-1] - size**2 - size], dim=-1)
+    return factor.unflatten(-1, (size, size)), best, rest
+
+
+def enter_frame(latent: Tensor, factor: Tensor, best: Tensor) -> tuple[Tensor, Tensor]:
+    """v, and the log determinant of its derivative by the latent."""
+    return ((latent - best).unsqueeze(-2) @ factor).squeeze(-2), _log_determinant(factor)
 
 
 def _leave_frame(v: Tensor, factor: Tensor, best: Tensor) -> Tensor:

@@ -12,6 +12,7 @@ import math
 import torch
 from torch import Tensor, nn
 
+from cosmili.estimators.densities import enter_frame, split_frame
 from cosmili.estimators.emulation.emulator import Emulator
 from cosmili.estimators.layers import parameter_features
 from cosmili.estimators.learned import Blueprint
@@ -60,10 +61,9 @@ class Guide(nn.Module):
     def gain(self, latent: Tensor, y: Tensor) -> float:
         """The nats by which Laplace's approximation beats a Gaussian that is learned directly."""
         size = latent.shape[1]
-        factor, best = self(y)[:, : size**2 + size].split([size**2, size], dim=1)
-        factor = factor.unflatten(1, (size, size))
-        v = ((latent - best).unsqueeze(1) @ factor).squeeze(1)
-        laplace = (factor.diagonal(0, 1, 2).log() - (v.square() + math.log(2 * math.pi)) / 2).sum(1)
+        factor, best, _ = split_frame(self(y), size)
+        v, log_jacobian = enter_frame(latent, factor, best)
+        laplace = log_jacobian - (v.square() + math.log(2 * math.pi)).sum(1) / 2
         gains = (laplace - self.start.log_density(latent, y)).nan_to_num(-math.inf)
         return float(gains.clamp(-FAILED_FIT * size, None).mean())
 

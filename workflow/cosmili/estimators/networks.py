@@ -177,10 +177,6 @@ class Ratio(EmbeddingNetwork, LearnedLikelihood):
             critic = critic + self.inverse_form.log_density(latent, summaries)
         return critic
 
-    def contrasts(self, latent: Tensor, summaries: Tensor) -> Tensor:
-        """`log_likelihood` of summaries[i] and latent[j], for all i and j."""
-        return self._contrasts(latent, summaries)[0]
-
     def loss(self, latent: Tensor, y: Tensor) -> Tensor:
         """Minus the InfoNCE bound on the mutual information (van den Oord et al. 2018).
 
@@ -188,12 +184,13 @@ class Ratio(EmbeddingNetwork, LearnedLikelihood):
         The inverse form therefore also follows the gradient of its own log density, which has the
         same optimum. That leaves the loss's value, by which critics are compared, as it is.
         """
-        critic, own = self._contrasts(latent, self.embedding(y))
+        critic, own = self.contrasts(latent, self.embedding(y))
         bound = critic.log_softmax(1).diagonal().mean() + math.log(len(latent))
         return -bound if own is None else -bound - OWN_WEIGHT * (own - own.detach()).mean()
 
-    def _contrasts(self, latent: Tensor, summaries: Tensor) -> tuple[Tensor, Tensor | None]:
-        """Also the inverse form's log density of each row's own parameters."""
+    def contrasts(self, latent: Tensor, summaries: Tensor) -> tuple[Tensor, Tensor | None]:
+        """`log_likelihood` of summaries[i] and latent[j], for all i and j, and the inverse form's
+        log density of each row's own parameters."""
         left, right, bias = self._features(latent, summaries)
         critic = torch.addmm(bias, left, right.T)
         if self.forward_form:

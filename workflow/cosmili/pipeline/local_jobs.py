@@ -14,10 +14,10 @@ from cosmili.core.allocation import thread_variables
 from cosmili.pipeline.devices import choose_platform, may_use_gpu
 from cosmili.pipeline.forking import Action, WarmProcess, import_all
 from cosmili.pipeline.job import Job
-from cosmili.pipeline.running import run_job, user_code
+from cosmili.pipeline.running import models_of, run_job, user_code
 from cosmili.pipeline.snapshot import thaw
 from cosmili.pipeline.targets import Targets
-from cosmili.problem.model import Model, keep_simulators
+from cosmili.problem.model import keep_simulators
 from cosmili.tasks.task import Runs, Task
 
 # Nearly every run needs these in several jobs.
@@ -99,8 +99,7 @@ def _modules(task: Task, targets: Targets) -> tuple[str, ...] | None:
         return ("torch",)
     if user_code(task, targets):
         return None
-    simulates = any(isinstance(each, Model) for each in task.call.values())
-    return JAX if simulates and task.stage.runs is not Runs.HERE else ()
+    return JAX if models_of(task) and task.stage.runs is not Runs.HERE else ()
 
 
 def _warm_trunk(config: Mapping[str, str], variables: dict[str, str], folder: Path) -> None:

@@ -57,19 +57,19 @@ def job_context(job: Job) -> Iterator[Targets]:
 
 def user_code(task: Task, targets: Targets) -> list[UserCode]:
     """All of the user's code that the task may run: simulators, statistics and networks."""
-    values, models = task.call.values(), _models(task)
+    values, models = task.call.values(), models_of(task)
     recipes = [each.recipe for each in values if isinstance(each, Model | DataPlan)]
     unstored = [targets.graph.shared.plan.unstored] * bool(models)
     options = [each.options for each in models]
     return list(found_in([*values, *options, *recipes, *unstored], UserCode))
 
 
-def _models(task: Task) -> list[Model]:
+def models_of(task: Task) -> list[Model]:
     return [each for each in task.call.values() if isinstance(each, Model)]
 
 
 def _run_watched(task: Task, targets: Targets) -> None:
-    files = [file for model in _models(task) for file in model.options.read_while_running]
+    files = [file for model in models_of(task) for file in model.options.read_while_running]
     named = naming("pretraining", always=True) if task.stage.for_pretraining else nullcontext()
     with named, watching(user_code(task, targets), files, Versions(targets.graph.root)):
         task.run()

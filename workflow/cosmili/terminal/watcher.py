@@ -77,9 +77,8 @@ class Watcher:
             shutil.rmtree(self._board.statuses, ignore_errors=True)
         if self._interrupted:
             self._say_once("Interrupted. What was finished is kept: run it again to go on.")
-        elif (
-            self._board and self._board.failures
-        ):  # Snakemake's errors only repeat that they failed
+        elif self._board and self._board.failures:
+            # Snakemake's own errors would only repeat that they failed.
             self._say_once(_describe(list(self._board.failures.values())))
         elif self._errors:
             self._say_once(self._errors[0])
